@@ -15,7 +15,7 @@ from urllib.parse import unquote
 import pytest
 
 import sigjax
-from sigjax.cli.flags import parse_flags
+from sigjax.cli.experiment.flags import parse_flags
 from sigjax.cli.main import COMMANDS, _parser, main
 from sigjax.features import extractor
 

@@ -5,9 +5,9 @@ from unittest import mock
 import jax
 import pytest
 
-from sigjax.cli.common_folder import CommonFolder
-from sigjax.cli.flagfile import shipped_flagfiles
-from sigjax.cli.flags import parse_flags
+from sigjax.cli.experiment.common_folder import CommonFolder
+from sigjax.cli.experiment.flagfile import shipped_flagfiles
+from sigjax.cli.experiment.flags import parse_flags
 from sigjax.errors import InputError
 from sigjax.studies.configs.base import Config
 

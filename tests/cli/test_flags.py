@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import experiments
-from sigjax.cli.flagfile import shipped_flagfiles
-from sigjax.cli.flags import flagfile_text, parse_flags
+from sigjax.cli.experiment.flagfile import shipped_flagfiles
+from sigjax.cli.experiment.flags import flagfile_text, parse_flags
 from sigjax.errors import InputError
 from sigjax.studies.configs.base import Config, dataset_setting, setting
 

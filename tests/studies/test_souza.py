@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 import experiments.hardness
 import experiments.prototype_selection
 import experiments.transfer
-from sigjax.cli.flags import parse_flags
+from sigjax.cli.experiment.flags import parse_flags
 from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features, synthetic_features_like
 from sigjax.data.synthetic_signatures import synthetic_signatures

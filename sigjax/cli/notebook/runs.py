@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from sigjax.cli.flags import flag_text
+from sigjax.cli.experiment.flags import flag_text
+from sigjax.cli.experiment.run_folder import RECORD
 from sigjax.cli.notebook.inputs import located
-from sigjax.cli.run_folder import RECORD
 from sigjax.errors import InputError
 from sigjax.reports.page import in_frame
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from absl import flags
 
-from sigjax.cli import cluster
-from sigjax.cli.flagfile import Argument, flag_line, read_flagfile, shipped_flagfiles
+from sigjax.cli.experiment import cluster
+from sigjax.cli.experiment.flagfile import Argument, flag_line, read_flagfile, shipped_flagfiles
 from sigjax.errors import InputError
 from sigjax.studies.configs.base import Config, Rule, Setting
 

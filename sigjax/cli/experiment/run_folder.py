@@ -14,7 +14,7 @@ from typing import Any
 import filelock
 
 import sigjax
-from sigjax.cli.flags import flagfile_text
+from sigjax.cli.experiment.flags import flagfile_text
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config

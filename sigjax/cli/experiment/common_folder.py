@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import sigjax
-from sigjax.cli.run_folder import RunFolder
+from sigjax.cli.experiment.run_folder import RunFolder
 from sigjax.errors import InputError
 from sigjax.kernels import processes
 from sigjax.studies.configs.base import Config

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sigjax.cli.cluster import Cluster
-from sigjax.cli.flags import help_text, parse_flags
+from sigjax.cli.experiment.cluster import Cluster
+from sigjax.cli.experiment.flags import help_text, parse_flags
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
@@ -60,7 +60,7 @@ class Experiment:
         # Only process 0 fills the cache, and GPUs that compile together wait for one that did not.
         prepare_runtime(keep_kernels=not cluster.wanted)
         cluster.join()
-        from sigjax.cli.common_folder import CommonFolder
+        from sigjax.cli.experiment.common_folder import CommonFolder
         from sigjax.kernels import processes
         from sigjax.studies.run import Run
 
