@@ -20,10 +20,11 @@ from sigjax.studies.inputs import open_dataset
 from sigjax.studies.operating_point import rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
-from sigjax.verification import training
-from sigjax.verification.calibration import DEFAULTS, Calibration, calibrate, measured_thresholds
-from sigjax.verification.comparisons import Sample, pool_samples
+from sigjax.verification.calibration import DEFAULTS, Calibration
 from sigjax.verification.joined_scorer import image_scorer
+from sigjax.verification.training import fitting
+from sigjax.verification.training.comparisons import Sample, pool_samples
+from sigjax.verification.training.fusion import calibrate, measured_thresholds
 from sigjax.verification.verifier import FAR_PERCENT, writer_marks
 
 VERSION = 1
@@ -59,11 +60,11 @@ def _open(config: CalibrateConfig, run: Run) -> tuple[list[Dataset], Dataset | N
         if path := getattr(config, name):
             dataset, flag = load_dataset(path), f"{name}_writers"
             writers = listed_writers(dataset, getattr(config, flag), flag)
-            images.append(open_dataset(training.training_rows(dataset, writers, True), run))
+            images.append(open_dataset(fitting.training_rows(dataset, writers, True), run))
             if dataset.images is None:
                 raise InputError(f"--{name}: {dataset.name} holds no images")
     if config.gpds:
-        vectors = training.training_rows(open_dataset(config.gpds, run), None, forgeries=True)
+        vectors = fitting.training_rows(open_dataset(config.gpds, run), None, forgeries=True)
         if vectors.features is None or "validation" not in vectors.parts:
             raise InputError(f"--gpds: {vectors.name} must hold features, with a validation part")
         return images, vectors
@@ -71,7 +72,7 @@ def _open(config: CalibrateConfig, run: Run) -> tuple[list[Dataset], Dataset | N
         return images, None
     drawn = open_dataset("", run, writers=5, genuine=6, skilled=4, seed=config.seed)
     vectors = synthetic_features_like("gpds", dimensions=64, scale=0.1, seed=config.seed)
-    return [drawn], training.training_rows(vectors, None, forgeries=True)
+    return [drawn], fitting.training_rows(vectors, None, forgeries=True)
 
 
 def _fit_images(
@@ -109,7 +110,7 @@ def _for_every_set(names: tuple[str, ...], sets: list[dict[int, Sample]]) -> Cal
 
 def _fit_vectors(dataset: Dataset, seed: int, rows: list[dict[str, Any]]) -> dict[str, Any]:
     """A prior for each choice of evidence that a training set can lead to."""
-    fitted, priors = training.fit(dataset, seed=seed), {}
+    fitted, priors = fitting.fit(dataset, seed=seed), {}
     names = np.array(fitted.scorer.evidence_names)
     for prior, absent in _ABSENT.items():
         kept = np.array([not any(word in name for word in absent) for name in names])
@@ -124,7 +125,7 @@ def _samples(dataset: Dataset, seed: int, run: Run) -> dict[int, Sample]:
     """The slow part, kept on disk as a step."""
 
     def step(_: int) -> Tables:
-        parts = training.calibration_samples(
+        parts = fitting.calibration_samples(
             image_scorer(),
             dataset,
             takes_images=True,

@@ -23,7 +23,7 @@ from sigjax.studies.operating_point import rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 from sigjax.studies.verifier_trials import decide_trials, shipped_fingerprint
-from sigjax.verification.comparisons import Comparisons
+from sigjax.verification.training.comparisons import Comparisons
 from sigjax.verification.verifier import FAR_PERCENT, Verifier
 
 

@@ -12,10 +12,11 @@ from sigjax.evaluation.trials import Attempt, Trials
 from sigjax.features.extractor import get_extractor
 from sigjax.studies.configs.verification import VerificationStudyConfig
 from sigjax.studies.run import Run
-from sigjax.verification import training
-from sigjax.verification.calibration import DEFAULTS, fit_fusion, fused
-from sigjax.verification.comparisons import Comparisons, Sample, pool_samples
+from sigjax.verification.calibration import DEFAULTS, fused
 from sigjax.verification.scorer import Claim
+from sigjax.verification.training import fitting
+from sigjax.verification.training.comparisons import Comparisons, Sample, pool_samples
+from sigjax.verification.training.fusion import fit_fusion
 from sigjax.verification.verifier import Verifier
 
 ABLATION_WRITERS = 20  # of the training writers, for the default verifier
@@ -97,9 +98,9 @@ class VerifierTrials:
         )
 
     def _train(self, writers: tuple[str, ...], forgeries: bool) -> _Ready:
-        rows = training.training_rows(self.dataset, writers, forgeries)
+        rows = fitting.training_rows(self.dataset, writers, forgeries)
         track = functools.partial(self.run.track, label="Calibrating")
-        fitted = training.fit(rows, self.extractor, self.config.seed, track)
+        fitted = fitting.fit(rows, self.extractor, self.config.seed, track)
         verifier = Verifier.from_fitted(fitted, rows, self.extractor)
         comparisons = (
             self._default.comparisons

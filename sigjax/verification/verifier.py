@@ -16,14 +16,14 @@ from sigjax.data.limits import check_limit
 from sigjax.errors import InputError
 from sigjax.features.extractor import Extractor, get_extractor
 from sigjax.storage import atomic_file
-from sigjax.verification import training
 from sigjax.verification.archive import pack, unpack
 from sigjax.verification.calibration import Calibration, shipped
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.feature_scorer import FeatureScorer
-from sigjax.verification.feature_views import Views
+from sigjax.verification.feature_scorer.views import Views
 from sigjax.verification.joined_scorer import image_scorer
 from sigjax.verification.scorer import Claim, Scorer, Template, distinct
+from sigjax.verification.training import fitting
 
 FILE, VERSION = "verifier.npz", 1
 FAR_PERCENT = 2.0
@@ -68,7 +68,7 @@ class Verifier:
         train_writers: Iterable[int | str] | None = None,
         forgeries: bool = True,
         seed: int = 0,
-        track: training.Track = iter,
+        track: fitting.Track = iter,
     ) -> Verifier:
         """A verifier for signatures like those of `dataset`, whose exploitation part is left alone.
 
@@ -82,13 +82,13 @@ class Verifier:
         """
         if not isinstance(dataset, Dataset):
             raise InputError("training takes a Dataset, such as sigjax.load_dataset(path) gives")
-        dataset = training.training_rows(dataset, train_writers, forgeries)
+        dataset = fitting.training_rows(dataset, train_writers, forgeries)
         chosen = get_extractor(extractor).for_dataset(dataset) if extractor else None
-        return cls.from_fitted(training.fit(dataset, chosen, seed, track), dataset, chosen)
+        return cls.from_fitted(fitting.fit(dataset, chosen, seed, track), dataset, chosen)
 
     @classmethod
     def from_fitted(
-        cls, fitted: training.Fitted, dataset: Dataset, extractor: Extractor | None = None
+        cls, fitted: fitting.Fitted, dataset: Dataset, extractor: Extractor | None = None
     ) -> Verifier:
         """The last step of `train`, for a study that also needs the held-out evidence."""
         verifier = cls.__new__(cls)

@@ -85,7 +85,7 @@ def dry_runs():
     from sigjax.models.network_training import NetworkTrainer, Recipe
     from sigjax.models.objectives import OBJECTIVES
     from sigjax.studies.writer_svms import WriterSvms
-    from sigjax.verification import critic
+    from sigjax.verification.feature_scorer import critic
     from sigjax.verification.image_scorer import ImageScorer
 
     images = synthetic_signatures(writers=1, genuine=2, skilled=0).images

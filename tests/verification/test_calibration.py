@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
-from sigjax.verification.calibration import calibrate, fit_weights
-from sigjax.verification.comparisons import Sample
+from sigjax.verification.training.comparisons import Sample
+from sigjax.verification.training.fusion import calibrate, fit_weights
 
 
 def gaussian_sample(size, skilled=True, shift=0.0):

@@ -9,8 +9,8 @@ from sigjax.data.synthetic_features import synthetic_features
 from sigjax.errors import InputError
 from sigjax.evaluation.rates import equal_error
 from sigjax.verification.archive import pack, unpack
-from sigjax.verification.feature_scorer import NOISE, _left_over
-from sigjax.verification.feature_views import fit_views
+from sigjax.verification.feature_scorer.scorer import NOISE, _left_over
+from sigjax.verification.feature_scorer.views import fit_views
 from sigjax.verification.scorer import Claim
 from sigjax.verification.verifier import FILE, Verifier
 

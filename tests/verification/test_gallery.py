@@ -116,7 +116,7 @@ def test_a_kill_during_a_write_changes_nothing(gallery, people):
     before = gallery.verify("first", people[0, 8:])
     script = """
 import os, pathlib, sys
-from sigjax.verification.gallery_store import GalleryStore
+from sigjax.verification.gallery.store import GalleryStore
 with GalleryStore(pathlib.Path(sys.argv[1])).writing() as store:
     store.delete("first")
     store.put_signatures("half", [bytes(9_000_000)])  # too much to stay in memory

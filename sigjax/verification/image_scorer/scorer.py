@@ -14,14 +14,16 @@ from sigjax.features.extractor import Extractor
 from sigjax.features.ink import find_ink
 from sigjax.features.strokes import describe_strokes
 from sigjax.kernels.matching import Matches, Points, match_references
-from sigjax.verification import image_evidence
-from sigjax.verification.image_evidence import (
+from sigjax.verification.image_scorer.evidence import (
+    NAMES,
+    NETWORK_NAMES,
     Pairs,
     correlation,
+    evidence,
     place_distances,
     usual_place_distances,
 )
-from sigjax.verification.image_templates import LocalNetwork, make_template, strokes_of
+from sigjax.verification.image_scorer.templates import LocalNetwork, make_template, strokes_of
 from sigjax.verification.scorer import Claim, Template
 
 VERSION = "matching/1"
@@ -39,14 +41,14 @@ class ImageScorer:
 
     def __init__(self, extractor: Extractor | None = None) -> None:
         self.space = VERSION
-        self.evidence_names: tuple[str, ...] = image_evidence.NAMES
+        self.evidence_names: tuple[str, ...] = NAMES
         self._network = None
         if extractor is not None:
             if not isinstance(extractor, LocalNetwork):
                 raise InputError(f"{extractor.feature_space} has no map of local descriptors")
             self._network = extractor
             self.space += f"+{extractor.feature_space}"
-            self.evidence_names += image_evidence.NETWORK_NAMES
+            self.evidence_names += NETWORK_NAMES
 
     def describe(self, signatures: Sequence[ImageSource]) -> list[Template]:
         def template(source: ImageSource) -> Template:
@@ -82,7 +84,7 @@ class ImageScorer:
         return np.concatenate([row(template) for template in questioned])
 
     def evidence(self, claim: Claim) -> np.ndarray:
-        return image_evidence.evidence(claim)
+        return evidence(claim)
 
     def copies(self, comparisons: np.ndarray) -> np.ndarray:
         """A copy lies on its original stroke for stroke, which no hand achieves."""

@@ -12,13 +12,13 @@ from sigjax.errors import InputError
 from sigjax.evaluation.splits import generator
 from sigjax.features.extraction import extract
 from sigjax.features.extractor import Extractor
-from sigjax.verification import critic
-from sigjax.verification.calibration import COUNTS, Calibration, calibrate, shipped
-from sigjax.verification.comparisons import Comparisons, Sample, pool_samples
-from sigjax.verification.feature_scorer import FeatureScorer
-from sigjax.verification.feature_views import fit_views
+from sigjax.verification.calibration import COUNTS, Calibration, shipped
+from sigjax.verification.feature_scorer import FeatureScorer, critic
+from sigjax.verification.feature_scorer.views import fit_views
 from sigjax.verification.joined_scorer import image_scorer
 from sigjax.verification.scorer import Scorer
+from sigjax.verification.training.comparisons import Comparisons, Sample, pool_samples
+from sigjax.verification.training.fusion import calibrate
 
 FEWEST_WRITERS = 4
 FOLDS = 4

@@ -18,8 +18,8 @@ from sigjax.data.limits import check_limit
 from sigjax.errors import InputError
 from sigjax.verification.archive import pack, unpack
 from sigjax.verification.decision import Decision, Decisions
-from sigjax.verification.feature_views import unit_rows
-from sigjax.verification.gallery_store import VERSION, GalleryStore, Transaction
+from sigjax.verification.feature_scorer.views import unit_rows
+from sigjax.verification.gallery.store import VERSION, GalleryStore, Transaction
 from sigjax.verification.scorer import Template
 from sigjax.verification.verifier import FAR_PERCENT, References, Signatures, Verifier
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigjax.verification.critic import Critic, fit_critic
+from sigjax.verification.feature_scorer.critic import Critic, fit_critic
 
 
 class Views(NamedTuple):

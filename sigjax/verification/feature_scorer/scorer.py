@@ -7,8 +7,8 @@ import numpy as np
 
 from sigjax.errors import InputError
 from sigjax.features.extractor import fingerprint
-from sigjax.verification.critic import NOISE, PLANE
-from sigjax.verification.feature_views import Views
+from sigjax.verification.feature_scorer.critic import NOISE, PLANE
+from sigjax.verification.feature_scorer.views import Views
 from sigjax.verification.scorer import Claim, Template
 
 OFFSETS = {"plain": PLANE, "whitened": 0.0, "forgery": PLANE}  # added to each view's dot products

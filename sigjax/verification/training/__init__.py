@@ -1,0 +1,1 @@
+"""Fitting a verifier to a data set. Scoring needs none of this."""
