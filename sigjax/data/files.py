@@ -7,12 +7,19 @@ from pathlib import Path
 
 from sigjax.data.limits import MAX_SIGNATURES, check_limit
 
+SYNTHETIC_MARK = "SYNTHETIC.txt"
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "icon\r"}
 
 
 def is_clutter(name: str) -> bool:
     """Whether a system or an editor, not a person, put this file or folder here."""
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def is_synthetic_file(image: object) -> bool:
+    """Whether this is a path in a saved synthetic set, as in SET/<writer>/<kind>/01.png."""
+    folders = Path(image).absolute().parents[2:3] if isinstance(image, str | Path) else ()
+    return any((folder / SYNTHETIC_MARK).exists() for folder in folders)
 
 
 def natural_key(text: str) -> tuple[list[str | int], str]:

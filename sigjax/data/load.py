@@ -4,13 +4,13 @@ import dataclasses
 import os
 from pathlib import Path
 
-from sigjax.data.arrays import load_array_file
 from sigjax.data.dataset import Dataset
 from sigjax.data.families import part_named
 from sigjax.data.files import suffix_of, walk
-from sigjax.data.image_folder import load_image_folder
 from sigjax.data.images import IMAGE_SUFFIXES, UNSUPPORTED_SUFFIXES
-from sigjax.data.mat_folder import FILE_NAME, load_mat_folder
+from sigjax.data.layouts.arrays import load_array_file
+from sigjax.data.layouts.image_folder import load_image_folder
+from sigjax.data.layouts.mat_folder import FILE_NAME, load_mat_folder
 from sigjax.data.synthetic_features import synthetic_features_like
 from sigjax.errors import InputError
 
@@ -53,7 +53,7 @@ def _load_file(path: Path) -> Dataset:
     if suffix in _ARRAY_SUFFIXES:
         return load_array_file(path)
     if suffix in (*_TABLE_SUFFIXES, ".txt"):
-        from sigjax.data.table_dataset import load_table
+        from sigjax.data.layouts.table import load_table
 
         return load_table(path)
     advice = "unpack it first" if suffix in _ARCHIVE_SUFFIXES else "not a data set"
@@ -116,7 +116,7 @@ def _manifest_of(root: Path, files: list[str], images: list[str]) -> Path | None
     tables = [root / f for f in files if "/" not in f and suffix_of(f) in _TABLE_SUFFIXES]
     if not (tables and images):
         return None
-    from sigjax.data.table_dataset import is_manifest
+    from sigjax.data.layouts.table import is_manifest
 
     manifests = [table for table in tables if is_manifest(table)]
     if len(manifests) > 1:

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sigjax.data.arrays import FORMAT_VERSION
 from sigjax.data.dataset import Dataset, Kind
-from sigjax.data.image_folder import SYNTHETIC_MARK
+from sigjax.data.files import SYNTHETIC_MARK
 from sigjax.data.images import read_image
+from sigjax.data.layouts.arrays import FORMAT_VERSION
 from sigjax.data.tables import spreadsheet_text
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file

@@ -10,7 +10,7 @@ import numpy as np
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.images import content_digest
 from sigjax.data.limits import MAX_ARRAY_BYTES, check_limit
-from sigjax.data.strokes import Strokes, design, trace, vary
+from sigjax.data.synthetic_strokes import Strokes, design, trace, vary
 from sigjax.errors import InputError
 
 _FORGERIES_A_FORGER = 3

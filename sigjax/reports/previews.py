@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sigjax.data.dataset import Dataset, Kind
-from sigjax.data.image_folder import is_synthetic_file
+from sigjax.data.files import is_synthetic_file
 from sigjax.data.images import read_image
 from sigjax.errors import InputError
 from sigjax.reports.page import Figure

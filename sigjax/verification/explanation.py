@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from sigjax.data.image_folder import is_synthetic_file
+from sigjax.data.files import is_synthetic_file
 from sigjax.data.images import ImageSource, read_image
 from sigjax.errors import InputError
 from sigjax.features.ink import find_ink

@@ -8,7 +8,7 @@ import pytest
 import sigjax
 from sigjax.cli import notebook
 from sigjax.cli.notebook import inputs, runs
-from sigjax.data.image_folder import is_synthetic_file
+from sigjax.data.files import is_synthetic_file
 
 FEATURES = sigjax.synthetic_features(writers=6, dimensions=8)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from sigjax.data import arrays
 from sigjax.data.dataset import Kind
 from sigjax.data.families import gpds_parts, recognise
+from sigjax.data.layouts import arrays
 from sigjax.data.load import load_dataset
 from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features, synthetic_features_like

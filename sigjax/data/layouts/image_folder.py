@@ -9,18 +9,10 @@ import numpy as np
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.digests import file_digests
 from sigjax.data.families import gpds_parts, part_named
-from sigjax.data.files import natural_key
-from sigjax.data.image_layouts import place_images
-from sigjax.data.labels import kind_named
+from sigjax.data.files import SYNTHETIC_MARK, natural_key
+from sigjax.data.layouts.image_places import place_images
+from sigjax.data.layouts.kind_words import kind_named
 from sigjax.errors import InputError
-
-SYNTHETIC_MARK = "SYNTHETIC.txt"
-
-
-def is_synthetic_file(image: object) -> bool:
-    """Whether this is a path in a saved synthetic set, as in SET/<writer>/<kind>/01.png."""
-    folders = Path(image).absolute().parents[2:3] if isinstance(image, str | Path) else ()
-    return any((folder / SYNTHETIC_MARK).exists() for folder in folders)
 
 
 def load_image_folder(root: Path, files: list[str], name: str) -> Dataset:

@@ -11,9 +11,9 @@ import numpy as np
 from sigjax.data.dataset import Dataset
 from sigjax.data.digests import file_digests, vector_digests
 from sigjax.data.families import PARTS, part_named
-from sigjax.data.labels import kind_named
+from sigjax.data.layouts.kind_words import kind_named
+from sigjax.data.layouts.table_numbers import FeatureColumns
 from sigjax.data.limits import MAX_FEATURES, check_limit
-from sigjax.data.table_numbers import FeatureColumns
 from sigjax.data.tables import Table, open_table, plain_text
 from sigjax.errors import InputError
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigjax.data import arrays as stored
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.digests import vector_digests
 from sigjax.data.families import PARTS, SHAPES, gpds_parts, part_named, recognise
 from sigjax.data.files import natural_key
+from sigjax.data.layouts import arrays as stored
 from sigjax.data.limits import MAX_ARRAY_BYTES, check_limit
 from sigjax.errors import InputError
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sigjax.data.dataset import Kind
 from sigjax.data.families import part_named
-from sigjax.data.image_names import NAMED_LAYOUTS, Layout, Place
-from sigjax.data.labels import kind_named
+from sigjax.data.layouts.image_names import NAMED_LAYOUTS, Layout, Place
+from sigjax.data.layouts.kind_words import kind_named
 from sigjax.errors import InputError
 
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "dev"}
