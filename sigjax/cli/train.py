@@ -29,7 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
     from sigjax.data.load import load_dataset
     from sigjax.evaluation.writer_lists import listed_writers
     from sigjax.studies.run import Run
-    from sigjax.verification.verifier import FILE, Verifier
+    from sigjax.verification.saved import FILE
+    from sigjax.verification.verifier import Verifier
 
     folder = Path(arguments.output_dir).expanduser()
     if (folder / FILE).exists() and not arguments.overwrite:
@@ -37,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     dataset, writers = load_dataset(arguments.dataset), arguments.train_writers
     if writers is not None:
         writers = listed_writers(dataset, writers.split(","), "train_writers")
+    folder.mkdir(parents=True, exist_ok=True)  # a bad path is refused before the work
     progress = Run(console=True)
     progress.say(verifying.printable(dataset))
     verifier = Verifier.train(

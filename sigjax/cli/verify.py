@@ -67,11 +67,13 @@ def run(arguments: argparse.Namespace) -> int:
         copied = None if place is None else str(files[place]) if files else f"reference {place + 1}"
         fields = verifying.decision_fields(decision)
         records.append({"image": str(image), **fields, "copy_of": copied})
-    for path, image, decision, record in zip(pictures, images, decisions, records, strict=False):
-        from sigjax.verification.explanation import explain
+    if pictures:
+        from sigjax.verification.explanation import Explainer
 
-        _save(explain(verifier, references, image, decision), path)
-        record["explanation"] = str(path)
+        explainer = Explainer(verifier, references)
+        for path, image, decision, record in zip(pictures, images, decisions, records, strict=True):
+            _save(explainer.draw(image, decision), path)
+            record["explanation"] = str(path)
     verifying.show(records, _COLUMNS, arguments.json)
     return verifying.ACCEPTED if decisions else verifying.REJECTED
 

@@ -78,10 +78,12 @@ def open_verifier(folder: str | None) -> Verifier:
 
 
 def image_paths(words: Iterable[str]) -> list[Path]:
-    """The files named, and the images in the folders named."""
+    """The files named, and the images in the folders named. A missing one is refused at once."""
+    paths = [Path(word).expanduser() for word in words]
+    for path in paths:
+        path.stat()
     from sigjax.data.images import list_images
 
-    paths = [Path(word).expanduser() for word in words]
     return [image for path in paths for image in (list_images(path) if path.is_dir() else [path])]
 
 

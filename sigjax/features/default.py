@@ -6,16 +6,15 @@ two vectors then behaves much like matching the signatures point by point.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import jax
 import numpy as np
 
-from sigjax.features.batches import in_padded_batches
 from sigjax.features.extractor import Extractor
 from sigjax.features.ink import find_ink
 from sigjax.features.strokes import WIDTH, Strokes, describe_strokes
-from sigjax.kernels.patterns import pool_signatures
+from sigjax.kernels.patterns import pool_patterns, stack_pooler
 
 SHAPES, PRESSURES, PEN_WIDTHS = 1600, 384, 64
 
@@ -30,12 +29,15 @@ class DefaultExtractor(Extractor):
         return _as_rows(describe_strokes(find_ink(image)))
 
     def transform(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
-        return in_padded_batches(_vectors, prepared)
+        from sigjax.features.batches import in_padded_batches
+
+        pool = functools.partial(_vectors, pool=stack_pooler(), patterns=_patterns_on_device())
+        return in_padded_batches(pool, prepared)
 
 
 def stroke_vector(strokes: Strokes) -> np.ndarray:
     """The default extractor's vector for strokes that are already described."""
-    return _vectors(_as_rows(strokes)[None])[0]
+    return _vectors(_as_rows(strokes), pool_patterns, _patterns())
 
 
 def _as_rows(strokes: Strokes) -> np.ndarray:
@@ -45,15 +47,23 @@ def _as_rows(strokes: Strokes) -> np.ndarray:
     return np.column_stack([*columns, strokes.pen_width * ones])
 
 
-def _vectors(rows: np.ndarray) -> np.ndarray:
-    pooled = pool_signatures(rows[:, :, :-1], rows[:, :, WIDTH], *_patterns())
+def _vectors(rows: np.ndarray, pool: Callable[..., Any], patterns: Sequence[Any]) -> np.ndarray:
+    """From the rows of one signature or of a stack, whichever `pool` takes."""
+    pooled = pool(rows[..., :-1], rows[..., WIDTH], *patterns)
     # Waves, so that another pen costs a bounded amount.
-    phases = rows[:, :1, -1] * np.linspace(1, 5, PEN_WIDTHS) + 2.4 * np.arange(PEN_WIDTHS)
+    phases = rows[..., :1, -1] * np.linspace(1, 5, PEN_WIDTHS) + 2.4 * np.arange(PEN_WIDTHS)
     return np.hstack([pooled, np.cos(phases)], dtype=np.float32)
 
 
 @functools.cache
-def _patterns() -> tuple[jax.Array, jax.Array]:
+def _patterns_on_device() -> Sequence[Any]:
+    import jax
+
+    return jax.device_put(_patterns())
+
+
+@functools.cache
+def _patterns() -> tuple[np.ndarray, np.ndarray]:
     random = np.random.RandomState(0)  # its stream is frozen across NumPy releases
 
     def bank(count: int, pressure: float, shift_costs: tuple[float, float]) -> np.ndarray:
@@ -69,4 +79,4 @@ def _patterns() -> tuple[jax.Array, jax.Array]:
 
     sought = bank(SHAPES, 0.01, (0.025, 0.01))
     regions = 20 * bank(PRESSURES, 0, (0.03, 0.015))
-    return jax.device_put((sought, regions))
+    return sought, regions

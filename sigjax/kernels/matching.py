@@ -1,15 +1,18 @@
-"""Matching two sets of described points: each takes the likest partner near its own place."""
+"""Matching two sets of described points: each takes the likest partner near its own place.
 
-from typing import NamedTuple
+It is written once, for `xp` as NumPy or as `jax.numpy`. On a CPU, NumPy is the quicker, and checks
+a signature in less time than JAX takes to import.
+"""
 
-import jax
-import jax.numpy as jnp
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
-from jaxtyping import Array, Float, Int, Integer
-
-from sigjax.kernels.hardware import jit
 
 MAX_POINTS = 256  # a partner's number travels in the eight lowest bits of its cost
+STACK = 8  # the most references at once: one compiled shape, and little padding
 
 # What a shift of one standard deviation costs, along the baseline and across it, in the unit of
 # 1 - cosine. It grows with the square, and lets a letter move by about its own width.
@@ -17,52 +20,101 @@ SHIFT_COSTS = (0.4, 0.056)
 
 
 class Points(NamedTuple):
-    looks: Integer[Array | np.ndarray, "*batch points width"]  # only their direction counts
-    places: Float[Array | np.ndarray, "*batch points 2"]
+    looks: Any  # (..., points, width) integers: only their direction counts
+    places: Any  # (..., points, 2) float32
 
 
 class Matches(NamedTuple):
     """Row 0 is for the questioned points, and row 1 for the reference's."""
 
-    distances: Float[Array | np.ndarray, "*batch 2 points"]  # the root of 1 - cosine
-    partners: Int[Array | np.ndarray, "*batch 2 points"]
+    distances: Any  # (..., 2, points): the root of 1 - cosine
+    partners: Any  # (..., 2, points)
 
 
-def match_points(questioned: Points, reference: Points) -> Matches:
-    """Every point's partner in the other signature. Both have the same number of points."""
-    if questioned.places.shape[0] > MAX_POINTS:
+class _Factor(NamedTuple):
+    """Unit looks, and one side of a product that gives 2 - cosine + squared shift for all pairs."""
+
+    looks: Any
+    rows: Any
+
+
+def matcher(references: list[Points], jitted: bool | None = None) -> Callable[[Points], Matches]:
+    """A function that matches one signature with each of up to `STACK` references.
+
+    Unless `jitted` says otherwise, it uses JAX in a program that has JAX on an accelerator.
+    """
+    if len(references[0].places) > MAX_POINTS:
         raise ValueError(f"at most {MAX_POINTS} points can be matched")
-    (asked, here), (known, there) = _prepared(questioned), _prepared(reference)
-    # One product gives 2 - cosine + squared shift for all pairs, and serves both directions.
-    ones = jnp.ones_like(here[:, :1])
-    left = jnp.hstack([-asked, -2 * here, ones, 2 + jnp.sum(here**2, axis=1, keepdims=True)])
-    right = jnp.hstack([known, there, jnp.sum(there**2, axis=1, keepdims=True), ones])
-    costs = jnp.matmul(left, right.T, precision=jax.lax.Precision.HIGHEST)
-
-    forward, backward = _cheapest(costs, axis=1), _cheapest(costs, axis=0)
-    gaps = jnp.stack([asked - known[forward], known - asked[backward]])
-    return Matches(jnp.sqrt(jnp.sum(gaps**2, axis=2) / 2), jnp.stack([forward, backward]))
+    if jitted is None:
+        jitted = "jax" in sys.modules and sys.modules["jax"].default_backend() != "cpu"
+    return _in_jax(references) if jitted else _in_numpy(references)
 
 
-@jit
-def match_references(questioned: Points, references: Points) -> Matches:
-    """One signature against a stack of references."""
-    # On a CPU, one pair's costs stay in the cache, which `vmap` over the stack would leave.
-    at_once = None if jax.default_backend() == "cpu" else len(references.places)
-    return jax.lax.map(lambda one: match_points(questioned, one), references, batch_size=at_once)
+def _in_numpy(references: list[Points]) -> Callable[[Points], Matches]:
+    factors = [_right(points, np) for points in references]
+
+    def match(questioned: Points) -> Matches:
+        left = _left(questioned, np)
+        found = [_match(left, right, np) for right in factors]  # one pair's costs fit the cache
+        return Matches(*map(np.stack, zip(*found, strict=True)))
+
+    return match
 
 
-def _prepared(points: Points) -> tuple[Array, Array]:
-    looks = jnp.asarray(points.looks, jnp.float32)
-    length = jnp.sqrt(jnp.sum(looks**2, axis=1, keepdims=True))
-    stretch = jnp.sqrt(jnp.array([SHIFT_COSTS], jnp.float32))
-    return looks / jnp.maximum(length, 1), jnp.asarray(points.places) * stretch
+def _in_jax(references: list[Points]) -> Callable[[Points], Matches]:
+    import jax
+
+    padded = references + references[:1] * (STACK - len(references))
+    stack = jax.device_put(Points(*map(np.stack, zip(*padded, strict=True))))
+
+    def match(questioned: Points) -> Matches:
+        found = jax.device_get(_kernel()(questioned, stack))
+        return Matches(*(part[: len(references)] for part in found))
+
+    return match
 
 
-def _cheapest(costs: Array, axis: int) -> Array:
-    """`argmin` to 15 bits of positive costs, as a plain minimum, which a CPU does far faster."""
+@functools.cache
+def _kernel() -> Callable[[Points, Points], Matches]:
+    import jax
+    import jax.numpy as jnp
+
+    from sigjax.kernels.hardware import jit
+
+    def match_stack(questioned: Points, references: Points) -> Matches:
+        left = _left(questioned, jnp)
+        with jax.default_matmul_precision("highest"):
+            return jax.vmap(lambda one: _match(left, _right(one, jnp), jnp))(references)
+
+    return jit(match_stack)
+
+
+def _match(asked: _Factor, known: _Factor, xp: Any) -> Matches:
+    """Every point's partner in the other signature. Both have the same number of points."""
+    # The costs are positive, so their bits sort as they do. With a number in the lowest, a plain
+    # minimum is an `argmin` to 15 bits, which a CPU does far faster.
     low_bits = MAX_POINTS - 1
-    bits = jax.lax.bitcast_convert_type(costs, jnp.int32)
-    numbers = jax.lax.broadcasted_iota(jnp.int32, costs.shape, axis)
-    tagged = jax.lax.bitcast_convert_type(bits & ~low_bits | numbers, jnp.float32)
-    return jax.lax.bitcast_convert_type(tagged.min(axis=axis), jnp.int32) & low_bits
+    costs = (asked.rows @ known.rows.T).view(np.int32) & ~low_bits
+    numbers = xp.arange(len(costs), dtype=np.int32)
+    forward = (costs | numbers[None]).min(axis=1) & low_bits
+    backward = (costs | numbers[:, None]).min(axis=0) & low_bits
+    gaps = asked.looks - known.looks[forward], known.looks - asked.looks[backward]
+    squares = xp.stack([xp.vecdot(gap, gap) for gap in gaps])
+    return Matches(xp.sqrt(squares / 2), xp.stack([forward, backward]))
+
+
+def _left(points: Points, xp: Any) -> _Factor:
+    looks, places, squares = _scaled(points, xp)
+    return _Factor(looks, xp.hstack([-looks, -2 * places, xp.ones_like(squares), 2 + squares]))
+
+
+def _right(points: Points, xp: Any) -> _Factor:
+    looks, places, squares = _scaled(points, xp)
+    return _Factor(looks, xp.hstack([looks, places, squares, xp.ones_like(squares)]))
+
+
+def _scaled(points: Points, xp: Any) -> tuple[Any, Any, Any]:
+    looks = points.looks.astype(np.float32)
+    lengths = xp.sqrt(xp.vecdot(looks, looks))[:, None]
+    places = points.places * np.sqrt(np.array([SHIFT_COSTS], np.float32))
+    return looks / xp.maximum(lengths, 1), places, (places**2).sum(axis=1, keepdims=True)

@@ -21,7 +21,7 @@ from sigjax.studies.operating_point import rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 from sigjax.verification.calibration import DEFAULTS, Calibration
-from sigjax.verification.joined_scorer import image_scorer
+from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.training import fitting
 from sigjax.verification.training.comparisons import Sample, pool_samples
 from sigjax.verification.training.fusion import calibrate, measured_thresholds
@@ -79,7 +79,7 @@ def _fit_images(
     datasets: list[Dataset], seed: int, run: Run, rows: list[dict[str, Any]]
 ) -> dict[str, Any]:
     """Every data set counts alike. Each is also scored with constants fitted to the others."""
-    scorer = image_scorer()
+    scorer = scorer_for_images()
     samples = {dataset.name: _samples(dataset, seed, run) for dataset in datasets}
     calibration = _for_every_set(scorer.evidence_names, list(samples.values()))
     for name, own in samples.items():
@@ -126,7 +126,7 @@ def _samples(dataset: Dataset, seed: int, run: Run) -> dict[int, Sample]:
 
     def step(_: int) -> Tables:
         parts = fitting.calibration_samples(
-            image_scorer(),
+            scorer_for_images(),
             dataset,
             takes_images=True,
             writers=dataset.writer_ids,

@@ -1,17 +1,16 @@
 """A picture of a decision: the questioned signature beside its references."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from sigjax.data.files import is_synthetic_file
-from sigjax.data.images import ImageSource, read_image
+from sigjax.data.images import ImageSource, describe, read_image
 from sigjax.errors import InputError
 from sigjax.features.ink import find_ink
 from sigjax.verification.decision import Decision
-from sigjax.verification.verifier import Verifier
+from sigjax.verification.image_scorer.disagreement import disagreement, reduced
+from sigjax.verification.threads import in_threads
+from sigjax.verification.verifier import References, Signatures, Verifier
 
 _PANEL, _GAP, _COLUMNS = (300, 150), 16, 2
 _INK, _ALARM, _PAPER = np.array([[40, 52, 72], [230, 60, 20], [255, 255, 255]])
@@ -19,45 +18,64 @@ _VERDICTS = {"accept": "Accepted", "reject": "Rejected", "copy": "Rejected as a 
 
 
 def explain(
-    verifier: Verifier,
-    references: Sequence[ImageSource],
-    questioned: ImageSource,
-    decision: Decision,
+    verifier: Verifier, references: Signatures, questioned: ImageSource, decision: Decision
 ) -> Image.Image:
     """Strokes are red as far as they stray from the references more than those do themselves."""
-    if not verifier.takes_images:
-        raise InputError("only a verifier for images can draw strokes")
-    enrolled = verifier.enroll(references)
-    scorer: Any = getattr(verifier.scorer, "images", verifier.scorer)
-    ink, heat = scorer.disagreement(questioned, enrolled.templates)
-    width, height = _PANEL
-    rows, step = -(-len(enrolled.places) // _COLUMNS), height + 2 * _GAP
-    large = (2 * width + _GAP, 2 * height)
-    left, top = large[0] + 3 * _GAP, 4 * _GAP
-    size = left + _COLUMNS * (width + _GAP), top + max(rows * step, large[1] + 4 * _GAP)
-    page = Image.new("RGB", size, "white")
-    draw = ImageDraw.Draw(page)
+    return Explainer(verifier, references).draw(questioned, decision)
 
-    def panel(picture: Image.Image, x: int, y: int, caption: str) -> None:
-        page.paste(picture, (x, y))
-        draw.rectangle((x, y, x + picture.width, y + picture.height), outline="#c8ced6")
-        draw.text((x, y + picture.height + 4), caption, "#555555", ImageFont.load_default(13))
 
-    headline = (
-        f"{_VERDICTS[decision.outcome]}: score {decision.score:.2f}, "
-        f"threshold {decision.threshold:.2f}"
-    )
-    headline += "  (synthetic signatures)" * is_synthetic_file(questioned)
-    draw.text((_GAP, _GAP), headline, "black", ImageFont.load_default(22))
-    caption = "Questioned. Red strokes disagree with the references."
-    panel(_drawn(ink, heat, large), _GAP, top, caption)
-    for number, place in enumerate(enrolled.places.tolist()):
-        row, column = divmod(number, _COLUMNS)
-        strokes = find_ink(read_image(references[place]))
-        caption = f"Reference {place + 1}" + ", which was copied" * (place == decision.copy_of)
-        picture = _drawn(strokes, np.zeros_like(strokes), _PANEL)
-        panel(picture, left + column * (width + _GAP), top + row * step, caption)
-    return page
+class Explainer:
+    """`explain` for many signatures of one writer, whose references are prepared once."""
+
+    def __init__(self, verifier: Verifier, references: Signatures) -> None:
+        if not verifier.takes_images:
+            raise InputError("only a verifier for images can draw strokes")
+        if isinstance(references, References):
+            raise InputError("drawing needs the references' images, not the result of enroll")
+        images = verifier.listed(references)
+        self._scorer, self._enrolled = verifier.scorer, verifier.enroll(images)
+        self._panels = in_threads(_plain, [images[place] for place in self._enrolled.places])
+
+    def draw(self, questioned: ImageSource, decision: Decision) -> Image.Image:
+        width, height = _PANEL
+        rows, step = -(-len(self._panels) // _COLUMNS), height + 2 * _GAP
+        large = (2 * width + _GAP, 2 * height)
+        left, top = large[0] + 3 * _GAP, 4 * _GAP
+        size = left + _COLUMNS * (width + _GAP), top + max(rows * step, large[1] + 4 * _GAP)
+        page = Image.new("RGB", size, "white")
+        pen, font = ImageDraw.Draw(page), ImageFont.load_default(13)
+
+        def panel(picture: Image.Image, x: int, y: int, caption: str) -> None:
+            page.paste(picture, (x, y))
+            pen.rectangle((x, y, x + picture.width, y + picture.height), outline="#c8ced6")
+            pen.text((x, y + picture.height + 4), caption, "#555555", font)
+
+        headline = (
+            f"{_VERDICTS[decision.outcome]}: score {decision.score:.2f}, "
+            f"threshold {decision.threshold:.2f}"
+        )
+        headline += "  (synthetic signatures)" * is_synthetic_file(questioned)
+        pen.text((_GAP, _GAP), headline, "black", ImageFont.load_default(22))
+        caption = "Questioned. Red strokes disagree with the references."
+        panel(_drawn(*self._disagreement(questioned), large), _GAP, top, caption)
+        for number, place in enumerate(self._enrolled.places.tolist()):
+            row, column = divmod(number, _COLUMNS)
+            caption = f"Reference {place + 1}" + ", which was copied" * (place == decision.copy_of)
+            panel(self._panels[number], left + column * (width + _GAP), top + row * step, caption)
+        return page
+
+    def _disagreement(self, questioned: ImageSource) -> tuple[np.ndarray, np.ndarray]:
+        across = self._scorer.compare(self._scorer.describe([questioned]), self._enrolled.templates)
+        return disagreement(_ink(questioned), across, self._enrolled.within)
+
+
+def _ink(image: ImageSource) -> np.ndarray:
+    return find_ink(read_image(image), describe(image))
+
+
+def _plain(image: ImageSource) -> Image.Image:
+    ink = reduced(_ink(image))
+    return _drawn(ink, np.zeros_like(ink), _PANEL)
 
 
 def _drawn(ink: np.ndarray, heat: np.ndarray, size: tuple[int, int]) -> Image.Image:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sigjax.features.extraction import extract_images
 from sigjax.features.extractor import Extractor
 from sigjax.verification.feature_scorer import FeatureScorer
+from sigjax.verification.image_scorer import ImageScorer
 from sigjax.verification.scorer import Claim, Scorer, Template
 
 
@@ -24,6 +24,8 @@ class JoinedScorer:
         self.compare, self.copies, self.summary = images.compare, images.copies, images.summary
 
     def describe(self, signatures: Sequence[Any]) -> list[Template]:
+        from sigjax.features.extraction import extract_images
+
         templates = self.images.describe(signatures)
         views = self.vectors.describe(list(extract_images(signatures, self.extractor)))
         return [
@@ -50,12 +52,10 @@ def _vector_part(templates: Sequence[Template]) -> list[Template]:
     ]
 
 
-def image_scorer(
+def scorer_for_images(
     extractor: Extractor | None = None, vectors: FeatureScorer | None = None
 ) -> Scorer:
     """The default, or with a network's feature map, or joined with an extractor's vectors."""
-    from sigjax.verification.image_scorer import ImageScorer  # the one part that needs JAX
-
     if extractor and vectors:
         return JoinedScorer(ImageScorer(), extractor, vectors)
     return ImageScorer(extractor)

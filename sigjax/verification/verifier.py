@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,21 +15,20 @@ from sigjax.data.images import list_images
 from sigjax.data.limits import check_limit
 from sigjax.errors import InputError
 from sigjax.features.extractor import Extractor, get_extractor
-from sigjax.storage import atomic_file
-from sigjax.verification.archive import pack, unpack
 from sigjax.verification.calibration import Calibration, shipped
 from sigjax.verification.decision import Decision, Decisions
-from sigjax.verification.feature_scorer import FeatureScorer
-from sigjax.verification.feature_scorer.views import Views
-from sigjax.verification.joined_scorer import image_scorer
-from sigjax.verification.scorer import Claim, Scorer, Template, distinct
-from sigjax.verification.training import fitting
+from sigjax.verification.joined_scorer import scorer_for_images
+from sigjax.verification.saved import Parts, read_parts, write_parts
+from sigjax.verification.scorer import Claim, Template, distinct
+from sigjax.verification.threads import in_threads
 
-FILE, VERSION = "verifier.npz", 1
+if TYPE_CHECKING:
+    from sigjax.verification.training.fitting import Fitted, Track
+
 FAR_PERCENT = 2.0
 MOST_REFERENCES = 200
 MARK = 16  # characters of a digest that are remembered
-_BATCH = 64
+BATCH = 64  # questioned signatures whose templates are held at once
 
 # A list of paths, PIL images or arrays; a folder or one path; (n, d) features; or a Dataset.
 Signatures = Any
@@ -57,7 +56,7 @@ class Verifier:
     def __init__(self) -> None:
         default = shipped("images")
         calibration = Calibration.from_json(default["calibration"])
-        self._assemble(image_scorer(), calibration, default["trained_on"])
+        self._assemble(Parts(scorer_for_images(), calibration, default["trained_on"]))
 
     @classmethod
     def train(
@@ -68,7 +67,7 @@ class Verifier:
         train_writers: Iterable[int | str] | None = None,
         forgeries: bool = True,
         seed: int = 0,
-        track: fitting.Track = iter,
+        track: Track = iter,
     ) -> Verifier:
         """A verifier for signatures like those of `dataset`, whose exploitation part is left alone.
 
@@ -80,6 +79,8 @@ class Verifier:
             seed: Of the draws of writers and references.
             track: Wraps the loop over writers, to show progress.
         """
+        from sigjax.verification.training import fitting
+
         if not isinstance(dataset, Dataset):
             raise InputError("training takes a Dataset, such as sigjax.load_dataset(path) gives")
         dataset = fitting.training_rows(dataset, train_writers, forgeries)
@@ -88,24 +89,16 @@ class Verifier:
 
     @classmethod
     def from_fitted(
-        cls, fitted: fitting.Fitted, dataset: Dataset, extractor: Extractor | None = None
+        cls, fitted: Fitted, dataset: Dataset, extractor: Extractor | None = None
     ) -> Verifier:
         """The last step of `train`, for a study that also needs the held-out evidence."""
-        verifier = cls.__new__(cls)
-        marks = writer_marks(dataset)
-        verifier._assemble(fitted.scorer, fitted.calibration(), marks, extractor, fitted.vectors)
-        return verifier
+        calibration, marks = fitted.calibration(), writer_marks(dataset)
+        parts = Parts(fitted.scorer, calibration, marks, extractor, fitted.vectors)
+        return cls.__new__(cls)._assemble(parts)
 
-    def _assemble(
-        self,
-        scorer: Scorer,
-        calibration: Calibration,
-        trained_on: dict[str, list[str]],
-        extractor: Extractor | None = None,
-        vectors: FeatureScorer | None = None,
-    ) -> None:
-        self.scorer, self.calibration, self.trained_on = scorer, calibration, trained_on
-        self.extractor, self._vectors = extractor, vectors
+    def _assemble(self, parts: Parts) -> Verifier:
+        self.scorer, self.calibration, self.trained_on, self.extractor, self._vectors = parts
+        return self
 
     @property
     def takes_images(self) -> bool:
@@ -141,7 +134,10 @@ class Verifier:
         if not len(signatures):
             raise InputError("at least one reference is needed")
         check_limit("one writer", len(signatures), MOST_REFERENCES, "references")
-        templates = self.scorer.describe(signatures)
+        return self.enroll_templates(self.scorer.describe(signatures))
+
+    def enroll_templates(self, templates: Sequence[Template]) -> References:
+        """`enroll` for signatures that the scorer has described."""
         within = self.scorer.compare(templates, templates)
         kept = distinct(self.scorer, within)
         return References(
@@ -165,8 +161,8 @@ class Verifier:
         self.threshold(1, far_percent)  # refuse a bad rate before the work
         enrolled, signatures = self.enroll(references), self.listed(questioned)
         decisions = Decisions()
-        for start in range(0, len(signatures), _BATCH):
-            templates = self.scorer.describe(signatures[start : start + _BATCH])
+        for start in range(0, len(signatures), BATCH):
+            templates = self.scorer.describe(signatures[start : start + BATCH])
             decisions += self.decide(enrolled, templates, far_percent)
         return decisions
 
@@ -197,7 +193,7 @@ class Verifier:
             return self.calibration.score(self.scorer.evidence(claim), count)
         # Thresholds are known only so far. Beyond, every reference counts alike in the mean over
         # groups of that size, in an order that does not depend on how they were given.
-        summaries = np.array([self.scorer.summary(template) for template in claim.references])
+        summaries = np.array(in_threads(self.scorer.summary, claim.references))
         order = np.argsort(summaries @ summaries.mean(axis=0), kind="stable")
         groups = (np.roll(order, start)[:most] for start in range(count))
         return np.mean([self.fuse(claim.with_references(group)) for group in groups], axis=0)
@@ -233,46 +229,15 @@ class Verifier:
 
     def save(self, folder: str | os.PathLike) -> None:
         """Write one file into `folder`, replacing an earlier verifier there in one step."""
-        header = {
-            "space": self.scorer.space,
-            "takes_images": self.takes_images,
-            "extractor": self.extractor and self.extractor.spec,
-            "feature_space": self._vectors and self._vectors.feature_space,
-            "calibration": self.calibration.to_json(),
-            "trained_on": self.trained_on,
-        }
-        with atomic_file(Path(folder).expanduser() / FILE) as draft:
-            arrays = self._vectors.views._asdict() if self._vectors else {}
-            draft.write_bytes(pack(VERSION, header, arrays))
+        parts = self.scorer, self.calibration, self.trained_on, self.extractor, self._vectors
+        write_parts(folder, Parts(*parts))
 
     @classmethod
     def load(
         cls, folder: str | os.PathLike, extractor: str | Path | Extractor | None = None
     ) -> Verifier:
         """What `save` wrote. Give its `extractor` if that has moved, or is a class of your own."""
-        path = Path(folder).expanduser() / FILE
-        if not path.is_file():
-            raise InputError(f"{folder}: not a saved verifier (it has no {FILE})")
-        header, arrays = unpack(path.read_bytes(), VERSION, str(path))
-        try:
-            vectors = FeatureScorer(Views(**arrays), header["feature_space"]) if arrays else None
-            calibration = Calibration.from_json(header["calibration"])
-            spec, space, trained_on = header["extractor"], header["space"], header["trained_on"]
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{path}: damaged, or not a verifier") from error
-        if spec == "" and not extractor:
-            raise InputError(f"{folder}: pass the extractor that it was trained with to load")
-        chosen = (
-            get_extractor(extractor or spec, imports=bool(extractor)) if spec is not None else None
-        )
-        scorer = image_scorer(chosen, vectors) if header["takes_images"] or not vectors else vectors
-        if scorer.space != space:
-            raise InputError(
-                f"{folder}: was trained on {space}, not {scorer.space}: train it again"
-            )
-        verifier = cls.__new__(cls)
-        verifier._assemble(scorer, calibration, trained_on, chosen, vectors)
-        return verifier
+        return cls.__new__(cls)._assemble(read_parts(folder, extractor))
 
 
 def writer_marks(dataset: Dataset) -> dict[str, list[str]]:

@@ -107,15 +107,23 @@ def test_train_keeps_an_earlier_model_and_its_feature_space(sigjax, tmp_path):
     assert "16 values" in said
 
 
-def test_the_default_path_imports_no_slow_library():
+def test_the_default_path_imports_no_slow_library(scans, tmp_path):
     script = """
 import sys
-from sigjax.cli import verify, verifying
-from sigjax.verification import gallery
-verifying.open_verifier(None)
-print(*{"sklearn", "flax", "orbax", "pandas", "matplotlib", "scipy.stats"} & set(sys.modules))
+from sigjax.cli.main import main
+for words in (
+    ["verify", "--references=references", "genuine.png", "--explain=" + sys.argv[1]],
+    ["enroll", "somebody", "references"],
+    ["identify", "genuine.png"],
+):
+    assert main([*words, "--gallery=" + sys.argv[1]]) in (0, 1)
+print("slow:", *{"jax", "sklearn", "pandas", "matplotlib", "scipy"} & set(sys.modules))
 """
     done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        [sys.executable, "-c", script, tmp_path],
+        cwd=scans,
+        capture_output=True,
+        text=True,
+        check=True,
     )
-    assert done.stdout.strip() == ""
+    assert done.stdout.splitlines()[-1] == "slow:"

@@ -11,8 +11,9 @@ from sigjax.evaluation.rates import equal_error
 from sigjax.verification.archive import pack, unpack
 from sigjax.verification.feature_scorer.scorer import NOISE, _left_over
 from sigjax.verification.feature_scorer.views import fit_views
+from sigjax.verification.saved import FILE
 from sigjax.verification.scorer import Claim
-from sigjax.verification.verifier import FILE, Verifier
+from sigjax.verification.verifier import Verifier
 
 SAMPLES = Path(__file__).parent / "samples"
 

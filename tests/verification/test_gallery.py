@@ -1,8 +1,10 @@
+import _thread
 import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
+import threading
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,7 +15,7 @@ import pytest
 
 from sigjax.data.synthetic_features import synthetic_features
 from sigjax.errors import InputError
-from sigjax.verification.gallery import Gallery
+from sigjax.verification.gallery import Gallery, store
 from sigjax.verification.verifier import Verifier
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -126,6 +128,56 @@ with GalleryStore(pathlib.Path(sys.argv[1])).writing() as store:
     assert gallery.store.path.stat().st_size > 1_000_000
     assert gallery.people() == {"first": 6}
     assert gallery.verify("first", people[0, 8:]) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX limits")
+def test_a_full_disk_changes_nothing(gallery, people):
+    import resource
+
+    before, limits = (
+        gallery.verify("first", people[0, 8:]),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (gallery.store.path.stat().st_size, limits[1]))
+    try:
+        with pytest.raises(InputError, match=r"gallery\.sqlite"):
+            gallery.enroll("first", people[1:].reshape(-1, 48), replace=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert gallery.people() == {"first": 6}
+    assert gallery.verify("first", people[0, 8:]) == before
+
+
+def test_ctrl_c_ends_the_wait_for_another_writer(gallery, people):
+    with gallery.store.writing(), pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.5, _thread.interrupt_main).start()
+        gallery.enroll("second", people[1, :2])
+    assert gallery.people() == {"first": 6}
+
+
+def test_the_shortlist_is_the_same_however_the_gallery_is_read(gallery, people, monkeypatch):
+    for number in range(1, 8):
+        gallery.enroll(f"p{number}", people[number, :3])
+
+    def names(answers):
+        return [[name for name, _ in answer.candidates] for answer in answers]
+
+    alone = [gallery.identify(people[row, 9:], shortlist=3)[0] for row in range(10)]
+    monkeypatch.setattr(store, "_SUMMARIES_AT_ONCE", 3)
+    assert names(gallery.identify(people[:10, 9], shortlist=3)) == names(alone)
+
+
+def test_references_that_a_new_verifier_takes_for_copies_keep_their_places(gallery, people):
+    step = 0.03 * (people[1, 1] - people[1, 0])
+    signatures = np.array([people[1, 0], people[1, 0] + step, people[1, 2]])
+    fine = Gallery(gallery.store.folder, trained(seed=2))
+    fine.verifier.scorer.views.copy_radius[...] = 1e-4
+    assert fine.enroll("close", signatures) == 3
+    for _ in range(2):  # as they are described again, and as they are then stored
+        (decision,) = gallery.verify("close", signatures[2:])
+        assert (decision.references, decision.copy_of) == (2, 2)
+    assert gallery.enroll("close", people[1, 3:4]) == 3
+    np.testing.assert_array_equal(gallery.references("close"), people[1, [0, 2, 3]])
 
 
 def test_a_new_verifier_describes_the_references_again(gallery, people):

@@ -8,6 +8,7 @@ from sigjax.features.extractor import Extractor
 from sigjax.features.frame import framed
 from sigjax.features.ink import find_ink
 from sigjax.verification.image_scorer import ImageScorer
+from sigjax.verification.image_scorer.disagreement import disagreement
 from sigjax.verification.scorer import Claim
 
 SCORER = ImageScorer()
@@ -83,7 +84,11 @@ def test_an_added_scribble_is_what_disagrees(scans, templates, count):
     scribble = np.zeros_like(plain)
     zigzag = [(columns // 2 + 35 * (-1) ** step, rows // 2 + 6 * step - 24) for step in range(9)]
     cv2.polylines(scribble, [np.array(zigzag)], False, 255, 2)
-    ink, heat = SCORER.disagreement(np.minimum(plain, 255 - scribble), templates[:count])
+    asked, references = np.minimum(plain, 255 - scribble), templates[:count]
+    across, within = (
+        SCORER.compare(own, references) for own in (SCORER.describe([asked]), references)
+    )
+    ink, heat = disagreement(find_ink(asked), across, within)
     assert ink.shape == heat.shape == plain.shape
     far = cv2.dilate(scribble, np.ones((61, 61))) == 0
     assert heat[scribble > 0].mean() > 0.5

@@ -9,6 +9,7 @@ from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
 from sigjax.features.extractor import Extractor
 from sigjax.verification.calibration import shipped
+from sigjax.verification.explanation import explain
 from sigjax.verification.verifier import Verifier
 
 
@@ -57,6 +58,15 @@ def test_paths_pictures_and_arrays_score_alike(verifier, drawn, tmp_path):
     assert verifier.score(tmp_path, Image.fromarray(asked)) == pytest.approx(alone, abs=1e-3)
     together = verifier.score(references[::-1], [signatures(drawn, 1)[0], asked])
     assert together[1:] == pytest.approx(alone, abs=1e-3)
+
+
+def test_an_explanation_takes_references_as_verify_does(verifier, drawn, tmp_path):
+    *references, asked = signatures(drawn)
+    for number, image in enumerate(references):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    (decision,) = verifier.verify(references, [asked])
+    pictures = [explain(verifier, own, asked, decision) for own in (references, str(tmp_path))]
+    assert pictures[0] == pictures[1]
 
 
 def test_disguised_copies_are_reported_and_count_once(verifier, drawn):

@@ -6,7 +6,6 @@ import dataclasses
 import io
 import os
 import unicodedata
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,12 +19,18 @@ from sigjax.verification.archive import pack, unpack
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.feature_scorer.views import unit_rows
 from sigjax.verification.gallery.store import VERSION, GalleryStore, Transaction
-from sigjax.verification.scorer import Template
-from sigjax.verification.verifier import FAR_PERCENT, References, Signatures, Verifier
+from sigjax.verification.threads import in_threads
+from sigjax.verification.verifier import (
+    BATCH,
+    FAR_PERCENT,
+    MOST_REFERENCES,
+    References,
+    Signatures,
+    Verifier,
+)
 
 SHORTLIST = 8  # people who get a full comparison
 LONGEST_NAME = 500
-_BATCH = 16  # signatures identified in one transaction, for which an enrolment has to wait
 
 
 class Candidate(NamedTuple):
@@ -73,15 +78,19 @@ class Gallery:
         """Add references, or with `replace` start afresh. Returns the person's number of them."""
         name, signatures = _checked(name), self.verifier.listed(references)
         enrolled = self.verifier.enroll(signatures)
-        stored = [self._encode(signatures[place]) for place in enrolled.places]
+        stored = in_threads(self._encode, [signatures[place] for place in enrolled.places])
         with self.store.writing(create=True) as store:
             store.require(self.verifier.takes)
             if earlier := [] if replace else store.signatures(name):
                 stored = earlier + stored
-                enrolled = self.verifier.enroll([self._decode(data) for data in stored])
+                check_limit(repr(name), len(stored), MOST_REFERENCES, "references")
+                known = self._current(store, name).templates
+                if len(known) < len(earlier):  # this verifier takes some of them for copies
+                    known = self.verifier.scorer.describe(in_threads(self._decode, earlier))
+                enrolled = self.verifier.enroll_templates(known + enrolled.templates)
                 stored = [stored[place] for place in enrolled.places]
             store.put_signatures(name, stored)
-            self._put(store, name, enrolled)
+            self._put(store, name, enrolled._replace(places=np.arange(len(stored))))
         return len(stored)
 
     def delete(self, *names: str) -> None:
@@ -94,14 +103,17 @@ class Gallery:
         """A person's stored references: grey images, or vectors."""
         with self.store.reading() as store:
             store.require(self.verifier.takes)
-            return [self._decode(data) for data in store.signatures(_checked(name), known=True)]
+            return in_threads(self._decode, store.signatures(_checked(name), known=True))
 
     def enrolled(self, name: str) -> References:
         """A person's references as `Verifier.verify` takes them."""
         name = _checked(name)
-        self._refresh(name)
         with self.store.reading() as store:
-            return self._get(store, name)
+            store.require(self.verifier.takes)
+            if store.space_of(name) in (None, self.verifier.scorer.space):
+                return self._get(store, name)
+        with self.store.writing() as store:
+            return self._current(store, name)
 
     def verify(
         self, name: str, questioned: Signatures, far_percent: float = FAR_PERCENT
@@ -115,59 +127,79 @@ class Gallery:
         """For each signature, the person who best passes verification, if anybody does."""
         if shortlist < 1:
             raise InputError(f"the shortlist must hold at least 1 person, not {shortlist}")
+        self.verifier.threshold(1, far_percent)  # refuse a bad rate before the work
         self._refresh()
         scorer, signatures, found = self.verifier.scorer, self.verifier.listed(questioned), []
-        for start in range(0, len(signatures), _BATCH):
-            templates = scorer.describe(signatures[start : start + _BATCH])
+        for start in range(0, len(signatures), BATCH):
+            templates = scorer.describe(signatures[start : start + BATCH])
+            summaries = np.array(in_threads(scorer.summary, templates), np.float32)
+            candidates: list[list[Candidate]] = [[] for _ in templates]
             with self.store.reading() as store:
-                names, summaries = store.summaries(scorer.space)
-                if not names:
-                    raise InputError(f"{self.store.folder}: nobody is enrolled")
-                for template in templates:
-                    likeness = summaries @ scorer.summary(template).astype(np.float32)
-                    nearest = [names[row] for row in np.argsort(-likeness)[:shortlist]]
-                    found.append(self._rank(store, nearest, template, far_percent))
+                for name, rows in self._shortlisted(store, summaries, shortlist).items():
+                    asked = [templates[row] for row in rows]
+                    decisions = self.verifier.decide(self._get(store, name), asked, far_percent)
+                    for row, decision in zip(rows, decisions, strict=True):
+                        candidates[row].append(Candidate(name, decision))
+            found += map(_ranked, candidates)
         return found
 
-    def _rank(
-        self, store: Transaction, names: Sequence[str], template: Template, far_percent: float
-    ) -> Identification:
-        candidates = [
-            Candidate(name, *self.verifier.decide(self._get(store, name), [template], far_percent))
-            for name in names
-        ]
-        candidates.sort(key=lambda c: (c.decision.is_copy, c.decision.accepted, c.decision.score))
-        return Identification(tuple(reversed(candidates)))
+    def _shortlisted(
+        self, store: Transaction, summaries: np.ndarray, shortlist: int
+    ) -> dict[str, list[int]]:
+        """The people who are among the likest to any of these summaries, and to which."""
+        names, likeness = [], []
+        for people, theirs in store.summaries(self.verifier.scorer.space):
+            names += people
+            likeness.append(summaries @ theirs.T)
+        if not names:
+            raise InputError(f"{self.store.folder}: nobody is enrolled")
+        rows: dict[str, list[int]] = {}
+        for row, own in enumerate(np.hstack(likeness)):
+            for person in np.argsort(-own)[:shortlist]:
+                rows.setdefault(names[person], []).append(row)
+        return rows
 
-    def _refresh(self, only: str | None = None) -> None:
+    def _refresh(self) -> None:
         """Describe again whoever was enrolled with other templates."""
         with self.store.reading() as store:
             store.require(self.verifier.takes)
             stale = store.described_otherwise(self.verifier.scorer.space)
-        for name in (name for name in stale if only in (None, name)):
+        for name in stale:
             with self.store.writing() as store:
-                if stored := store.signatures(name):
-                    self._put(store, name, self.verifier.enroll([self._decode(s) for s in stored]))
+                if store.space_of(name):  # else deleted meanwhile
+                    self._current(store, name)
+
+    def _current(self, store: Transaction, name: str) -> References:
+        """A person's references, described and stored again if their templates are another's."""
+        if store.space_of(name) == self.verifier.scorer.space:
+            return self._get(store, name)
+        enrolled = self.verifier.enroll(
+            in_threads(self._decode, store.signatures(name, known=True))
+        )
+        self._put(store, name, enrolled)
+        return enrolled
 
     def _put(self, store: Transaction, name: str, enrolled: References) -> None:
-        summaries = [self.verifier.scorer.summary(template) for template in enrolled.templates]
+        summaries = in_threads(self.verifier.scorer.summary, enrolled.templates)
         arrays = {
             f"template_{key}": np.stack([template[key] for template in enrolled.templates])
             for key in enrolled.templates[0]
         }
         arrays["within"] = enrolled.within
         summary = unit_rows(np.array(summaries, np.float32).mean(axis=0))
-        store.put_templates(name, enrolled.space, summary, pack(VERSION, {}, arrays))
+        packed = pack(VERSION, {"places": enrolled.places.tolist()}, arrays)
+        store.put_templates(name, enrolled.space, summary, packed)
 
     def _get(self, store: Transaction, name: str) -> References:
         space = self.verifier.scorer.space
-        _, arrays = unpack(store.templates(name, space), VERSION, str(self.store.path))
+        header, arrays = unpack(store.templates(name, space), VERSION, str(self.store.path))
         within = arrays.pop("within")
+        places = np.array(header.get("places", range(len(within))))
         templates = [
             {key.removeprefix("template_"): stack[row] for key, stack in arrays.items()}
             for row in range(len(within))
         ]
-        return References(space, templates, within, np.arange(len(within)))
+        return References(space, templates, within, places)
 
     def _encode(self, signature: Any) -> bytes:
         if not self.verifier.takes_images:
@@ -180,6 +212,14 @@ class Gallery:
         if not self.verifier.takes_images:
             return np.frombuffer(data, "<f4")
         return read_image(Image.open(io.BytesIO(data), formats=["PNG"]))
+
+
+def _ranked(candidates: list[Candidate]) -> Identification:
+    def merit(candidate: Candidate) -> tuple[bool, bool, float, str]:
+        name, decision = candidate
+        return decision.is_copy, decision.accepted, decision.score, name
+
+    return Identification(tuple(sorted(candidates, key=merit, reverse=True)))
 
 
 def _checked(name: str) -> str:

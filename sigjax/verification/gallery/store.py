@@ -1,6 +1,7 @@
 """A gallery's SQLite file. Its transactions carry it through a kill, or two writers at once."""
 
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ from sigjax.errors import InputError
 
 FILE, VERSION = "gallery.sqlite", 1
 APPLICATION = int.from_bytes(b"sigj")
-PATIENCE = 300  # seconds to wait for another process
+PATIENCE, _NAP = 300, 0.2  # seconds to wait for another process, in all and at a time
+_SUMMARIES_AT_ONCE = 512
 _SCHEMA = (
     "CREATE TABLE gallery (holds TEXT NOT NULL)",
     "CREATE TABLE signatures (name TEXT, place INTEGER, data BLOB, PRIMARY KEY (name, place))",
@@ -54,12 +56,20 @@ class Transaction:
         self.signatures(name, known=True)
         raise InputError(f"{self._folder}: a different verifier is using it; try again")
 
-    def summaries(self, space: str) -> tuple[list[str], np.ndarray]:
-        rows = self._sql("SELECT name, data FROM summaries WHERE space = ?", (space,)).fetchall()
-        return [name for name, _ in rows], np.array([np.frombuffer(d, "<f4") for _, d in rows])
+    def summaries(self, space: str) -> Iterator[tuple[list[str], np.ndarray]]:
+        """Names and their vectors, a part of the gallery at a time."""
+        cursor = self._sql("SELECT name, data FROM summaries WHERE space = ?", (space,))
+        while rows := cursor.fetchmany(_SUMMARIES_AT_ONCE):
+            names, data = zip(*rows, strict=True)
+            yield list(names), np.frombuffer(b"".join(data), "<f4").reshape(len(rows), -1)
 
     def described_otherwise(self, space: str) -> list[str]:
         return [n for (n,) in self._sql("SELECT name FROM summaries WHERE space != ?", (space,))]
+
+    def space_of(self, name: str) -> str | None:
+        """Of this person's templates; None for somebody who is not enrolled."""
+        row = self._sql("SELECT space FROM summaries WHERE name = ?", (name,)).fetchone()
+        return row and row[0]
 
     def put_signatures(self, name: str, signatures: Sequence[bytes]) -> None:
         self._sql("DELETE FROM signatures WHERE name = ?", (name,))
@@ -103,23 +113,23 @@ class GalleryStore:
             raise missing
         try:
             # Closing without a commit rolls back.
-            with closing(sqlite3.connect(self.path, PATIENCE, isolation_level=None)) as connection:
+            with closing(sqlite3.connect(self.path, _NAP, isolation_level=None)) as connection:
                 connection.execute("PRAGMA secure_delete = ON")  # deleted people are overwritten
                 connection.execute("PRAGMA trusted_schema = OFF")
-                connection.execute(begin)
+                _patiently(connection, begin)
                 if self._is_empty(connection):
                     if not create:
                         raise missing
                     for statement in _SCHEMA:
                         connection.execute(statement)
                 yield Transaction(connection, self.folder)
-                connection.execute("COMMIT")
+                _patiently(connection, "COMMIT")
         except sqlite3.Error as error:
             raise InputError(f"{self.path}: {error}") from error
 
     def _is_empty(self, connection: sqlite3.Connection) -> bool:
         application, version, schema = (
-            connection.execute(f"PRAGMA {name}").fetchone()[0]
+            _patiently(connection, f"PRAGMA {name}").fetchone()[0]
             for name in ("application_id", "user_version", "schema_version")
         )
         if schema and application != APPLICATION:
@@ -127,3 +137,14 @@ class GalleryStore:
         if version > VERSION:
             raise InputError(f"{self.path}: written by a newer sigjax (format {version}); upgrade")
         return not schema
+
+
+def _patiently(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Run a statement that takes a lock. SQLite's own waiting would not stop for Ctrl-C."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise

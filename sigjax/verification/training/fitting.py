@@ -15,7 +15,7 @@ from sigjax.features.extractor import Extractor
 from sigjax.verification.calibration import COUNTS, Calibration, shipped
 from sigjax.verification.feature_scorer import FeatureScorer, critic
 from sigjax.verification.feature_scorer.views import fit_views
-from sigjax.verification.joined_scorer import image_scorer
+from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.scorer import Scorer
 from sigjax.verification.training.comparisons import Comparisons, Sample, pool_samples
 from sigjax.verification.training.fusion import calibrate
@@ -110,7 +110,9 @@ def fit(
 
     def scorers(writers: Sequence[str]) -> tuple[Scorer, FeatureScorer | None]:
         vectors = _feature_scorer(dataset, writers, with_critic) if learns else None
-        return image_scorer(extractor, vectors) if takes_images or not vectors else vectors, vectors
+        return scorer_for_images(
+            extractor, vectors
+        ) if takes_images or not vectors else vectors, vectors
 
     def samples(scorer: Scorer, writers: Sequence[str]) -> list[dict[int, Sample]]:
         return calibration_samples(scorer, dataset, takes_images, writers, counts, seed, track)
