@@ -1,5 +1,6 @@
 """The learning set of a writer-independent classifier, as pairs of row numbers."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,17 +47,20 @@ def learning_pairs(
     rows = learning_rows(dataset, writers)
     counts = np.array([len(own) for own in rows])
     starts, flat = np.cumsum(counts) - counts, np.concatenate(rows)
-    blocks = []
+    all_pairs = functools.cache(lambda count: np.triu_indices(count, 1))
+    left: list[np.ndarray] = []
+    right: list[np.ndarray] = []
     for index, own in enumerate(rows):
         chosen = rng.permutation(own)[:signatures]
-        first, second = np.triu_indices(len(chosen), 1)
-        blocks.append([chosen[first], chosen[second], np.ones(len(first), int)])
-        for turn, reference in enumerate(chosen[:-1]):
-            wanted = (len(chosen) + turn % 2) // 2
-            others = draw_others(len(rows), index, wanted, rng)
-            forgeries = flat[starts[others] + rng.integers(counts[others])]
-            blocks.append([np.full(len(others), reference), forgeries, np.zeros(len(others), int)])
-    return LearningPairs(*np.concatenate(blocks, axis=1))
+        first, second = all_pairs(len(chosen))
+        forgeries = []
+        for turn in range(len(chosen) - 1):
+            others = draw_others(len(rows), index, (len(chosen) + turn % 2) // 2, rng)
+            forgeries.append(flat[starts[others] + rng.integers(counts[others])])
+        left += chosen[first], np.repeat(chosen[:-1], list(map(len, forgeries)))
+        right += chosen[second], *forgeries
+    labels = np.repeat(np.tile([1, 0], len(rows)), list(map(len, left)))
+    return LearningPairs(np.concatenate(left), np.concatenate(right), labels)
 
 
 def draw_others(writers: int, own: int, wanted: int, rng: np.random.Generator) -> np.ndarray:

@@ -37,7 +37,6 @@ class Trials:
         questioned: (n,) rows.
         claims: (n,) ascending: the place in `writers` of the writer who is claimed.
         kinds: (n,) values of `Attempt`.
-        left_out: Writers with too few genuine signatures to be tested.
     """
 
     writers: np.ndarray
@@ -45,7 +44,6 @@ class Trials:
     questioned: np.ndarray
     claims: np.ndarray
     kinds: np.ndarray
-    left_out: tuple[str, ...] = ()
 
     def with_references(self, count: int) -> Trials:
         """The same questions with fewer references."""
@@ -98,5 +96,4 @@ def draw_trials(
         }
         blocks += [(row, claim, kind) for kind, rows in questioned.items() for row in rows]
     rows, claims, kinds = np.array(blocks, np.int64).T
-    left_out = tuple(writer for writer in writers if len(genuine[writer]) < needed)
-    return Trials(np.array(tested), np.array(references), rows, claims, kinds, left_out)
+    return Trials(np.array(tested), np.array(references), rows, claims, kinds)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sigjax.data.tables import spreadsheet_text
@@ -14,8 +15,9 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     safe = frame.rename(columns=_as_text)
     for name, column in safe.items():
         if column.dtype.kind not in "biuf":
-            codes, distinct = pd.factorize(column, use_na_sentinel=False)
-            safe[name] = pd.Index(list(map(_as_text, distinct)), dtype=object).take(codes)
+            texts = (value for value in set(np.asarray(column)) if isinstance(value, str))
+            if formulas := {text: _as_text(text) for text in texts if _as_text(text) != text}:
+                safe[name] = [formulas.get(value, value) for value in column.tolist()]
     text = safe.to_csv(index=False, lineterminator="\r\n")
     # Excel needs the byte order mark to show accents; scripts are better off without it.
     encoding = "ascii" if text.isascii() else "utf-8-sig"

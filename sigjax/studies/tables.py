@@ -5,17 +5,18 @@ from __future__ import annotations
 import dataclasses
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had every column in the header
 
 
 class DataRecord(NamedTuple):
@@ -69,10 +70,11 @@ class Tables:
 
     def save(self, path: Path) -> None:
         """Write one .npz file, without pickles, from which every number comes back exactly."""
+        arrays = list(self.arrays.values())
         header = {
             "version": FORMAT_VERSION,
-            "results": _columns(self.results),
-            "extra": {name: _columns(frame) for name, frame in self.extra.items()},
+            "results": _columns(self.results, arrays),
+            "extra": {name: _columns(frame, arrays) for name, frame in self.extra.items()},
             "arrays": list(self.arrays),
             "facts": self.facts,
             "notes": self.notes,
@@ -80,7 +82,7 @@ class Tables:
         }
         text = json.dumps(header, default=lambda value: value.tolist())
         with atomic_file(path) as draft:
-            np.savez(draft, *self.arrays.values(), header=np.frombuffer(text.encode(), np.uint8))
+            np.savez(draft, *arrays, header=np.frombuffer(text.encode(), np.uint8))
 
     @staticmethod
     def load(path: Path) -> Tables:
@@ -88,10 +90,10 @@ class Tables:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 header = json.loads(stored["header"].tobytes())
-                if header["version"] == FORMAT_VERSION:
+                if header["version"] in (1, FORMAT_VERSION):
                     return Tables(
-                        _frame(header["results"]),
-                        {name: _frame(columns) for name, columns in header["extra"].items()},
+                        _frame(header["results"], stored),
+                        {name: _frame(frame, stored) for name, frame in header["extra"].items()},
                         {name: stored[f"arr_{i}"] for i, name in enumerate(header["arrays"])},
                         header["facts"],
                         header["notes"],
@@ -107,16 +109,29 @@ def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
 
 
-def _columns(frame: pd.DataFrame) -> list[tuple[Any, str | None, list[Any]]]:
-    return [
-        (
-            name,
-            str(column.dtype) if column.dtype.kind in "biuf" else None,
-            column.to_numpy(object, na_value=None).tolist(),
-        )
-        for name, column in frame.items()
-    ]
+def _columns(frame: pd.DataFrame, arrays: list[np.ndarray]) -> list[tuple[Any, str | None, Any]]:
+    """Each column's name, type and values. JSON is slow, so what can is appended to `arrays`."""
+    columns = []
+    for name, column in frame.items():
+        dtype = str(column.dtype) if column.dtype.kind in "biuf" else None
+        values: Any = {"array": f"arr_{len(arrays)}"}
+        if dtype and isinstance(column.dtype, np.dtype):
+            arrays.append(column.to_numpy())
+        elif pd.api.types.infer_dtype(cells := np.asarray(column), skipna=False) == "string":
+            codes, words = pd.factorize(cells)
+            arrays.append(codes.astype(np.min_scalar_type(len(words))))
+            values["words"] = words
+        else:
+            values = column.to_numpy(object, na_value=None)
+        columns.append((name, dtype, values))
+    return columns
 
 
-def _frame(columns: list[list[Any]]) -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Series(values, dtype=dtype) for name, dtype, values in columns})
+def _frame(columns: list[list[Any]], stored: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    def column(dtype: str | None, values: Any) -> ArrayLike:
+        if isinstance(values, list):
+            return pd.Series(values, dtype=dtype)
+        array = stored[values["array"]]
+        return pd.Index(values["words"]).take(array) if "words" in values else array
+
+    return pd.DataFrame({name: column(dtype, values) for name, dtype, values in columns})

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from sigjax.errors import InputError
@@ -92,3 +93,11 @@ def test_fusion_rules():
 def test_wilcoxon_against_enumeration():
     assert wilcoxon(np.arange(1, 11), np.zeros(10)) == pytest.approx(2 / 2**10)
     assert wilcoxon([1, 2], [1, 2]) == 1
+
+
+@pytest.mark.parametrize("pairs", [2, 4, 6, 7, 14])
+def test_wilcoxon_with_ties_and_zeros_is_scipys(pairs):
+    rng = np.random.default_rng(pairs)
+    for differences in np.c_[np.ones(4), rng.integers(-2, 4, (4, pairs - 1))]:
+        expected = stats.wilcoxon(differences).pvalue
+        assert wilcoxon(differences, np.zeros(pairs)) == pytest.approx(expected)

@@ -80,7 +80,7 @@ def test_writers_with_too_few_signatures_are_listed_until_too_few_remain():
     protocol = protocol_for(dataset)
     dataset = dataset.take(np.arange(10, len(dataset) - 11))  # 14, 24 and 13 signatures
     trials = draw_trials(dataset, ["1", "2", "3"], protocol, generator(0))
-    assert trials.left_out == ("3",)
+    assert "3" not in trials.writers
     assert np.bincount(trials.claims[trials.kinds == Attempt.GENUINE]).tolist() == [2, 10]
     with pytest.raises(InputError, match="too few usable writers"):
         draw_trials(dataset, ["2", "3"], protocol, generator(0))
