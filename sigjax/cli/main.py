@@ -6,14 +6,13 @@ A subcommand is the module of its name in this package, with `add_arguments(pars
 
 import argparse
 import importlib
-import os
 import sys
 import traceback
-import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import sigjax
+from sigjax.cli.failures import FAILED, exit_status
 from sigjax.errors import InputError
 
 COMMANDS = {
@@ -26,8 +25,6 @@ COMMANDS = {
     "audit": "find copies, bad files and cues that give forgeries away in a data set",
     "fetch": "download the published SigNet features and weights",
 }
-FAILED = 2  # 0 and 1 are verify's "accepted" and "rejected"
-INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,26 +35,18 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+
+    def run() -> int:
+        arguments = _parser(words[0] if words else "").parse_args(words or ["--help"])
+        return arguments.run_command(arguments) or 0
+
     try:
-        with warnings.catch_warnings():
-            # Pillow warns about a bad file just before our own line refuses it.
-            warnings.filterwarnings("ignore", module=r"PIL\.")
-            arguments = _parser(words[0] if words else "").parse_args(words or ["--help"])
-            status = arguments.run_command(arguments) or 0
-            sys.stdout.flush()
-            return status
-    except SystemExit as stop:  # --help and --version
-        return stop.code if isinstance(stop.code, int) else FAILED
-    except KeyboardInterrupt:
-        print("sigjax: interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:  # as with `| head`; keep Python's last flush from failing too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
-        print(f"sigjax: error: {_one_line(error)}", file=sys.stderr)
+        return exit_status(run, "sigjax: error:", "sigjax: interrupted")
+    except SystemExit as stop:  # --help and --version, or rich on a closed pipe
+        return FAILED if stop.code else 0
     except Exception:  # Python's own status for a crash is 1, which would read as a rejection
         traceback.print_exc()
-    return FAILED
+        return FAILED
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -77,12 +66,6 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             command.set_defaults(run_command=module.run)
             module.add_arguments(command)
     return parser
-
-
-def _one_line(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    return " ".join(str(error).splitlines())
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from rich.console import Console
 
 from sigjax.data.dataset import Dataset
 from sigjax.studies.tables import DataRecord, Tables
+from sigjax.text import printable
 
 Item = TypeVar("Item")
 
@@ -98,7 +99,7 @@ class Run:
             refresh_per_second=4,
         )
         bars.start()
-        task = bars.add_task(label, total=total, completed=done)
+        task = bars.add_task(printable(label), total=total, completed=done)
         try:
             yield lambda count: bars.advance(task, count)
         finally:
@@ -108,7 +109,7 @@ class Run:
 
     def say(self, text: str) -> None:
         """Show a line of progress."""
-        self._console.print(text, soft_wrap=True, emoji=False)
+        self._console.print(printable(text), soft_wrap=True, emoji=False)
 
     def note(self, text: str) -> None:
         """Keep a remark for the report. Inside a step, use the notes of its `Tables` instead."""

@@ -1,4 +1,5 @@
 import dataclasses
+import errno
 import json
 import shutil
 import sys
@@ -96,6 +97,25 @@ def test_a_different_run_leaves_the_folder_as_it_was(toy, capsys, argv, data_see
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert contents("out") == before
+
+
+def test_a_folder_from_before_a_setting_existed_resumes_at_its_default(toy):
+    toy.main(["--output_dir=out"])
+    record = json.loads(Path("out/run.json").read_text())
+    del record["settings"]["replications"]
+    Path("out/run.json").write_text(json.dumps(record))
+    assert toy.main(["--output_dir=out", "--replications=4"]) == 2
+    assert toy.main(["--output_dir=out"]) == 0
+    assert toy.ran == [0, 1, 2]
+
+
+def test_a_full_disk_is_reported_with_the_file(toy, monkeypatch, capsys):
+    def fill(*arguments, **keywords):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", fill)
+    assert toy.main(["--output_dir=out"]) == 2
+    assert capsys.readouterr().err.endswith("replications-0.npz: No space left on device\n")
 
 
 def test_other_peoples_files_are_kept(toy):

@@ -26,6 +26,11 @@ def test_bad_input_is_one_line_and_status_2(capsys, words):
     assert len(capsys.readouterr().err.splitlines()) == 1
 
 
+def test_a_name_in_an_error_cannot_steer_the_terminal(capsys):
+    assert main(["audit", "a\x1b[2Jb"]) == 2
+    assert r"a\x1b[2Jb" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("error", "status"), [(OSError(28, "Full"), 2), (KeyError(), 2), (KeyboardInterrupt(), 130)]
 )

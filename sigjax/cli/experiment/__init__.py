@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 import pkgutil
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sigjax.cli.experiment.cluster import Cluster
 from sigjax.cli.experiment.flags import help_text, parse_flags
+from sigjax.cli.failures import FAILED, exit_status
 from sigjax.cli.runtime import prepare_runtime
-from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config
 
 if TYPE_CHECKING:
     from sigjax.studies.run import Run
     from sigjax.studies.tables import Tables
-
-BAD_INPUT, INTERRUPTED = 2, 130
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,25 +33,14 @@ class Experiment:
     def main(self, argv: Sequence[str] | None = None) -> int:
         """Run with these arguments, or the process's own, and return the exit code."""
         arguments = sys.argv[1:] if argv is None else argv
-        try:
-            if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(arguments):
-                print(help_text(self.name, self.config_type), flush=True)
-                return 0
-            with warnings.catch_warnings():
-                # Pillow warns about a bad file just before our own line refuses it.
-                warnings.filterwarnings("ignore", module=r"PIL\.")
-                return self._run(*parse_flags(self.config_type, arguments))
-        except BrokenPipeError:  # as with `| head`; keep Python's last flush from failing too
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (InputError, OSError) as error:
-            print("error:", *str(error).splitlines(), file=sys.stderr)
-            return BAD_INPUT
-        except KeyboardInterrupt:
-            print("Interrupted. The same command resumes the run.", file=sys.stderr)
-            return INTERRUPTED
-        return 0
+        interrupted = "Interrupted. The same command resumes the run."
+        return exit_status(lambda: self._main(arguments), "error:", interrupted)
 
-    def _run(self, config: Config, output_dir: str, cluster: Cluster) -> int:
+    def _main(self, arguments: Sequence[str]) -> int:
+        if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(arguments):
+            print(help_text(self.name, self.config_type))
+            return 0
+        config, output_dir, cluster = parse_flags(self.config_type, arguments)
         # Only process 0 fills the cache, and GPUs that compile together wait for one that did not.
         prepare_runtime(keep_kernels=not cluster.wanted)
         cluster.join()
@@ -72,12 +56,12 @@ class Experiment:
                 folder.finish(lambda: self._write(tables, run, folder.record))
         except processes.CommonError:
             if processes.number():
-                return BAD_INPUT  # process 0 says why
+                return FAILED  # process 0 says why
             raise
         return 0
 
     def _write(self, tables: Tables, run: Run, record: dict[str, Any]) -> None:
-        from sigjax.reports.terminal import print_report
+        from sigjax.reports.terminal import print_report, say
 
         path = Path(str(run.folder))
         with run.working("Writing the report"):
@@ -85,7 +69,7 @@ class Experiment:
             report = pkgutil.resolve_name(self.report)(tables)
             report.save(path, record)
         print_report(report)
-        print(f"Report: {path / 'report.html'}", flush=True)
+        say(f"Report: {path / 'report.html'}")
 
 
 def _write_tables(tables: Tables, folder: Path) -> None:

@@ -39,8 +39,9 @@ class RunFolder:
         self._identity = {
             "experiment": experiment,
             "sigjax": sigjax.__version__,
-            "settings": json.loads(json.dumps(dataclasses.asdict(config))),
+            "settings": _as_recorded(dataclasses.asdict(config)),
         }
+        self._defaults = _as_recorded({flag.name: flag.default for flag in config.settings()})
         self._lock: filelock.BaseFileLock | None = None
         self._created: list[Path] = []
         self._bystanders: set[Path] = set()
@@ -120,7 +121,8 @@ class RunFolder:
         if record["sigjax"] != ours["sigjax"] or record["version"] != FORMAT_VERSION:
             return f"by sigjax {record['sigjax']}"
         for name, value in ours["settings"].items():
-            if (theirs := record["settings"].get(name)) != value:
+            # A setting that is newer than the record was as its default is.
+            if (theirs := record["settings"].get(name, self._defaults[name])) != value:
                 return f"--{name} was {theirs!r}"
         if record["fingerprint"] != ours.get("fingerprint", record["fingerprint"]):
             return "the data has changed"
@@ -131,6 +133,10 @@ def _files(path: Path) -> set[Path]:
     """The files beyond the record. While there are none, a corrected command can start over."""
     found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     return {file for file in found if file.name[0] != "."} - {path / RECORD, path / FLAGFILE}
+
+
+def _as_recorded(settings: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(settings))  # tuples become lists
 
 
 def _digest(value: Any) -> str:
