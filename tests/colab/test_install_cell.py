@@ -114,6 +114,15 @@ def test_a_failed_installation_or_an_unusable_device_stops_the_notebook(machine,
         machine.install(URL, "cuda")
 
 
+def test_a_second_try_checks_the_device_again_until_sigjax_is_in_use(machine, monkeypatch):
+    machine.spec, machine.failing = SimpleNamespace(origin="sigjax/__init__.py"), {"-c"}
+    monkeypatch.delitem(sys.modules, "sigjax", raising=False)
+    with pytest.raises(RuntimeError, match="the reason"):
+        machine.install(URL, "tpu")
+    monkeypatch.setitem(sys.modules, "sigjax", SimpleNamespace())  # it may be holding the TPU
+    assert "already" in machine.install(URL, "tpu")
+
+
 def test_replacing_a_loaded_library_asks_for_a_restart(machine, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", SimpleNamespace(__version__="0.0.1"))
     with pytest.raises(RuntimeError, match="new jax: restart"):

@@ -73,6 +73,12 @@ def test_it_is_valid_and_has_no_outputs_logic_or_address(path):
 
 
 @each_notebook
+def test_every_setting_is_a_field_of_colabs_form(path):
+    for line in tagged(path, "parameters").source.splitlines():
+        assert re.fullmatch(r"[A-Z_]+ = .+  # @param .+", line)
+
+
+@each_notebook
 def test_it_runs_and_plots(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shown = list(displayed(path, SMALL[path.stem]))
