@@ -5,13 +5,17 @@
 
 A .npz or .mat file holds sigver's arrays: features, y, yforg and filenames. A .csv file is a table.
 Any other name is a new folder of real_<writer>.mat and forg_<writer>.mat, like the published sets.
+Every image gets a row. Copies of a signature are marked, and experiments leave them out.
 """
 
 import argparse
+import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from sigjax.errors import InputError
+from sigjax.text import printable
 
 _FILE_SUFFIXES = (".npz", ".mat", ".csv")
 
@@ -33,33 +37,40 @@ def run(arguments: argparse.Namespace) -> None:
     _check_output(output, Path(arguments.dataset).expanduser(), arguments.overwrite)
 
     from sigjax.cli.runtime import prepare_runtime
+    from sigjax.data.load import load_dataset
 
     prepare_runtime()
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from sigjax.data.load import load_dataset
-    from sigjax.data.save import save_dataset
-    from sigjax.features.extraction import extract
-    from sigjax.features.extractor import get_extractor
-
-    extractor = get_extractor(arguments.extractor)
     dataset = load_dataset(arguments.dataset)
     if dataset.images is None:
         raise InputError(f"{arguments.dataset} holds features already, and no images")
-    print(dataset, flush=True)
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from sigjax.data.save import save_dataset
+    from sigjax.features.extraction import extract
+    from sigjax.features.extractor import get_extractor
+    from sigjax.studies.near_duplicates import mark_near_duplicates
+
+    extractor = get_extractor(arguments.extractor)
+    print(printable(str(dataset)), flush=True)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_interactive) as bars:
-        task = bars.add_task("Extracting", total=len(dataset))
-        features = extract(
-            dataset,
-            extractor,
-            cache=not arguments.no_cache,
-            progress=lambda count: bars.advance(task, count),
-        )
-    save_dataset(features, output)
-    rows, columns = features.vectors.shape
-    print(f"Wrote {rows:,} x {columns:,} features of {features.feature_space} to {output}")
+
+        def bar(label: str) -> Callable[[int], None]:
+            return functools.partial(bars.advance, bars.add_task(label, total=len(dataset)))
+
+        cache = not arguments.no_cache
+        dataset = extract(dataset, extractor, cache=cache, progress=bar("Extracting"))
+        if not dataset.synthetic:
+            dataset = mark_near_duplicates(dataset, bar("Looking for copies"))
+    save_dataset(dataset, output)
+    rows, columns = dataset.vectors.shape
+    print(
+        printable(f"Wrote {rows:,} x {columns:,} features of {dataset.feature_space} to {output}")
+    )
+    if copies := rows - len(dataset.distinct_rows()):
+        print(f"Rows that copy another signature, and that experiments will leave out: {copies:,}")
 
 
 def _check_output(output: Path, source: Path, overwrite: bool) -> None:
@@ -73,6 +84,8 @@ def _check_output(output: Path, source: Path, overwrite: bool) -> None:
         raise InputError(f"{output} already exists; add --overwrite to replace it")
     if not is_file and output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output} already exists; give a .npz, .mat or .csv file or a new folder")
+    if not is_file and output.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"{output} is among the images; give a folder outside {source}")
     parent = next(folder for folder in output.absolute().parents if folder.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise InputError(f"{output}: cannot write in {parent}")

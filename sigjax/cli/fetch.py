@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.output_dir or (Path() if download.family else cache_folder("weights"))
     target = folder.expanduser() / download.saved_as
     source = arguments.source or download.url
-    print(f"{download.description}\n{fetch.TERMS}\n", flush=True)
+    print(f"{download.description}\n{download.terms}\n", flush=True)
     check = functools.partial(fetch.check_features, download.family) if download.family else _signet
     if target.is_file() or (target.is_dir() and any(target.iterdir())):
         check(target)

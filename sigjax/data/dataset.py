@@ -39,6 +39,7 @@ class Dataset:
         layout: The layout that was recognised, in words.
         synthetic: Whether a generator made the data, in which case it supports no accuracy claim.
         learned_from: Writers on whom the extractor of `features` was trained, and so never tested.
+        feature_names: A name for each column of `features`, if they have any.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Dataset:
     layout: str = ""
     synthetic: bool = False
     learned_from: tuple[str, ...] = ()
+    feature_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.writers)
@@ -83,10 +85,16 @@ class Dataset:
 
     def rows_by_writer(self, kind: Kind = Kind.GENUINE) -> dict[str, np.ndarray]:
         """Every writer's row numbers of one kind; empty for a writer who has none."""
-        rows: dict[str, list[int]] = {writer: [] for writer in self.writer_ids}
-        for row in np.flatnonzero(self.kinds == kind).tolist():
-            rows[self.writers[row]].append(row)
-        return {writer: np.array(found, np.int64) for writer, found in rows.items()}
+        if not len(self):
+            return {}
+        # A writer's rows nearly always follow one another, so this goes run by run.
+        starts = np.flatnonzero(np.append(True, self.writers[1:] != self.writers[:-1]))
+        rows = np.flatnonzero(self.kinds == kind)
+        runs = np.split(rows, np.searchsorted(rows, starts[1:]))
+        found: dict[str, list[np.ndarray]] = {}
+        for writer, run in zip(self.writers[starts].tolist(), runs, strict=True):
+            found.setdefault(writer, []).append(run)
+        return {writer: np.concatenate(own) for writer, own in found.items()}
 
     def take(self, rows: np.ndarray) -> Dataset:
         """The rows that an index array or a mask picks."""

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from PIL.ExifTags import Base
 
+from sigjax.data.cores import in_threads
 from sigjax.data.images import content_digest, open_image, read_image
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file, cache_folder
@@ -72,8 +71,7 @@ def _resaved_copies(files: dict[str, Path]) -> dict[str, str]:
     twins = Counter(headers.values())
     codings = Counter(sides for sides, _ in {header[:2] for header in twins})
     suspects = [key for key, h in headers.items() if twins[h] > 1 or codings[h.sides] > 1]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        hashes = list(pool.map(_pixel_digest, [files[digest] for digest in suspects]))
+    hashes = in_threads(_pixel_digest, [files[digest] for digest in suspects])
     first: dict[str, str] = {}
     return {
         digest: original

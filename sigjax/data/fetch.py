@@ -1,5 +1,6 @@
 """Downloading the published SigNet features and weights, and checking that they are just that."""
 
+import functools
 import re
 import shutil
 import zipfile
@@ -23,6 +24,14 @@ class Download(NamedTuple):
     drive_id: str
     saved_as: str
     family: str = ""
+    credit: str = ""
+
+    @property
+    def terms(self) -> str:
+        """What the authors ask of those who use it."""
+        repository = "sigver_wiwd" if self.family else "sigver"
+        credit = f"\nCite the signatures too: {self.credit}." if self.credit else ""
+        return f"{_TERMS}{credit}\nThe authors' own words are at https://github.com/luizgh/{repository}"
 
     @property
     def url(self) -> str:
@@ -31,22 +40,28 @@ class Download(NamedTuple):
         return f"https://drive.usercontent.google.com/download?{query}"
 
 
-def _features(family: str, title: str, drive_id: str) -> Download:
-    return Download(f"SigNet features of {title}", drive_id, f"{family}_signet", family)
+def _features(family: str, title: str, drive_id: str, credit: str) -> Download:
+    return Download(f"SigNet features of {title}", drive_id, f"{family}_signet", family, credit)
 
 
 DOWNLOADS = {
-    "gpds": _features("gpds", "GPDS-960", "163sTIIvcF8hKjlWJ4GFgU-V86p9iygx-"),
-    "mcyt": _features("mcyt", "MCYT-75", "1WXsPPYeWTV8Y2NDZfiBWhBW_Z6CgceAF"),
-    "cedar": _features("cedar", "CEDAR", "1m8ALlf85bhCUDAH-qiLyjsJeMCuVkCJT"),
-    "brazilian": _features("brazilian", "Brazilian PUC-PR", "11F7bygcDrTzTjLuJhBGaef1yKpqohHRp"),
+    "gpds": _features(
+        "gpds", "GPDS-960", "163sTIIvcF8hKjlWJ4GFgU-V86p9iygx-", "Vargas et al. 2007"
+    ),
+    "mcyt": _features(
+        "mcyt", "MCYT-75", "1WXsPPYeWTV8Y2NDZfiBWhBW_Z6CgceAF", "Ortega-Garcia et al. 2003"
+    ),
+    "cedar": _features("cedar", "CEDAR", "1m8ALlf85bhCUDAH-qiLyjsJeMCuVkCJT", "Kalera et al. 2004"),
+    "brazilian": _features(
+        "brazilian", "Brazilian PUC-PR", "11F7bygcDrTzTjLuJhBGaef1yKpqohHRp", "Freitas et al. 2000"
+    ),
     "signet": Download("SigNet weights", "1l8NFdxSvQSLb2QTv71E6bKcTgvShKPpx", "signet.pth"),
     "signet_f": Download("SigNet-F weights", "1ifaUiPtP1muMjt8Tkrv7yJj7we8ttncW", "signet_f.pth"),
 }
-TERMS = """\
+_TERMS = """\
 These files are their authors' work, and sigjax's licence does not cover them.
-SigNet was trained on GPDS-960, which is for non-commercial research only: treat its weights and
-features alike. The terms that bind you are at https://github.com/luizgh/sigver.
+SigNet was trained on GPDS-960, which is restricted to non-commercial use: treat its weights and
+features alike.
 Cite Hafemann, Sabourin and Oliveira, "Learning features for offline handwritten signature
 verification using deep convolutional neural networks", Pattern Recognition 70, 2017."""
 
@@ -60,10 +75,7 @@ def fetch_features(family: str, source: str, folder: Path, progress: Progress) -
         _download(source, archive, progress)
         _unpack(archive, draft, source)
         archive.unlink()
-        try:
-            check_features(family, draft)
-        except InputError as error:
-            raise InputError(str(error).replace(str(draft), source)) from error
+        _check_draft(draft, source, functools.partial(check_features, family))
 
 
 def check_features(family: str, folder: Path) -> None:
@@ -84,10 +96,14 @@ def fetch_file(
     """Put the file at a URL or path in place, unless `check` raises an InputError about it."""
     with atomic_file(path) as draft:
         _download(source, draft, progress)
-        try:
-            check(draft)
-        except InputError as error:
-            raise InputError(str(error).replace(str(draft), source)) from error
+        _check_draft(draft, source, check)
+
+
+def _check_draft(draft: Path, source: str, check: Callable[[Path], object]) -> None:
+    try:
+        check(draft)
+    except InputError as error:
+        raise InputError(str(error).replace(str(draft), source)) from error
 
 
 class _Sink:
@@ -116,6 +132,8 @@ def _download(source: str, path: Path, progress: Progress) -> None:
     with path.open("wb") as file:
         sink = _Sink(file, source, progress)
         if not source.lower().startswith(("http://", "https://")):
+            if Path(source).expanduser().is_dir():  # some browsers unpack what they download
+                raise InputError(f"{source}: is a folder; unpacked features serve as they are")
             with Path(source).expanduser().open("rb") as local:
                 shutil.copyfileobj(local, sink)
             return

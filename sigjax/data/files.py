@@ -8,7 +8,10 @@ from pathlib import Path
 from sigjax.data.limits import MAX_SIGNATURES, check_limit
 
 SYNTHETIC_MARK = "SYNTHETIC.txt"
-_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "icon\r"}
+_SYSTEM_NAMES = {
+    *("thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *("__macosx", "icon\r", "__pycache__", "lost+found", "@eadir", "#recycle"),
+}
 
 
 def is_clutter(name: str) -> bool:

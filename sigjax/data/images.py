@@ -1,13 +1,15 @@
 """The one path from a file, a PIL image or an array to grey pixels."""
 
 import hashlib
+import itertools
 import os
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from sigjax.data.files import is_clutter, natural_key
 from sigjax.data.limits import MAX_PIXELS, check_limit
@@ -17,12 +19,24 @@ ImageSource = str | os.PathLike | Image.Image | np.ndarray
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".avif"}
-    | {".pbm", ".pgm", ".ppm"}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
 )
 # These may well hold a signature, so they are refused by name and never passed over.
-UNSUPPORTED_SUFFIXES = frozenset({".heic", ".heif", ".pdf", ".svg", ".eps", ".psd", ".jp2", ".dng"})
+UNSUPPORTED_SUFFIXES = frozenset(
+    {".heic", ".heif", ".hif", ".jxl", ".jp2", ".dng", ".psd", ".pdf", ".svg", ".eps", ".emf"}
+)
 # Named, because Pillow would hand some other formats to an outside interpreter.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+# What undoes each EXIF orientation.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def read_image(source: ImageSource) -> np.ndarray:
@@ -30,7 +44,7 @@ def read_image(source: ImageSource) -> np.ndarray:
 
     Colour becomes luminance, which is linear in how much of a pixel the ink covers, whatever the
     colours of ink and paper. Transparency becomes white paper. Arrays are (h, w), (h, w, channels)
-    or (1, h, w), in 0..1, 0..255 or 0..65535. Light ink on black is inverted.
+    or (1, h, w), in 0..1, 0..255 or 0..65535. Light ink on dark is inverted.
     """
     with _refusals(source):
         if isinstance(source, np.ndarray):
@@ -39,7 +53,7 @@ def read_image(source: ImageSource) -> np.ndarray:
             grey = _image_to_grey(source, describe(source))
         elif isinstance(source, str | os.PathLike):
             with open_image(source) as image:
-                _check_one_page(image, describe(source))
+                _seek_only_page(image, describe(source))
                 image.draft("L", None)  # a colour JPEG stores its luminance apart
                 grey = _image_to_grey(image, describe(source))
         else:
@@ -109,22 +123,26 @@ def _refusals(source: ImageSource) -> Iterator[None]:
         cause = f"more than the limit of {MAX_PIXELS:,} pixels"
     except UnidentifiedImageError:
         cause = "damaged, or not a PNG, JPEG, TIFF, BMP, WebP, AVIF, GIF or PNM image"
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or f"truncated or damaged image ({error})"
     else:
         return
     raise InputError(f"{describe(source)}: {cause}")
 
 
-def _check_one_page(image: Image.Image, name: str) -> None:
+def _seek_only_page(image: Image.Image, name: str) -> None:
     # A phone's JPEG may carry a preview as a second frame, and so may a scanner's TIFF.
     if image.format == "MPO" or not getattr(image, "is_animated", False):
         return
-    image.seek(1)
-    is_preview = image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
-    image.seek(0)
-    if not is_preview:
+    pages = (
+        number
+        for number, frame in enumerate(ImageSequence.Iterator(image))
+        if not frame.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
+    )
+    found = list(itertools.islice(pages, 2))
+    if len(found) != 1:
         raise InputError(f"{name}: has several pages; save one signature a file")
+    image.seek(found[0])
 
 
 def _check_size(name: str, pixels: int) -> None:
@@ -135,9 +153,31 @@ def _check_size(name: str, pixels: int) -> None:
 
 def _image_to_grey(image: Image.Image, name: str) -> np.ndarray:
     _check_size(name, image.width * image.height)
-    image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    square = _size_in_square_pixels(image)
+    image.load()  # which turns a TIFF upright by itself
+    # Unlike ImageOps.exif_transpose, this does not trip over the other tags, which are often bad.
+    with suppress(SyntaxError, struct.error):
+        if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            image = image.transpose(turn)
+    grey = _luminance(image, name)
+    if square:
+        _check_size(name, square[0] * square[1])
+        return np.array(Image.fromarray(grey).resize(square, Image.Resampling.BILINEAR))
+    return grey
+
+
+def _size_in_square_pixels(image: Image.Image) -> tuple[int, int] | None:
+    """The upright size of a fax, which has about half as many lines to the inch as columns."""
+    across, down = map(float, image.info.get("dpi", (1, 1))) if image.format == "TIFF" else (1, 1)
+    if not 0 < 1.8 * down < across < 2.2 * down:
+        return None
+    stretch = across / down
+    if image.getexif().get(ExifTags.Base.Orientation, 1) > 4:  # stored on its side
+        return round(image.width * stretch), image.height
+    return image.width, round(image.height * stretch)
+
+
+def _luminance(image: Image.Image, name: str) -> np.ndarray:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.asarray(image)
         grey = _to_bytes(values, name)
@@ -175,7 +215,7 @@ def _array_to_grey(array: np.ndarray) -> np.ndarray:
         raise InputError(f"{name}: an image is (height, width) or (height, width, channels)")
     _check_size(name, array.shape[0] * array.shape[1])
     values = _to_bytes(array, name)
-    return values if values.ndim == 2 else _image_to_grey(Image.fromarray(values), name)
+    return values if values.ndim == 2 else _luminance(Image.fromarray(values), name)
 
 
 def _to_bytes(values: np.ndarray, name: str) -> np.ndarray:
@@ -193,9 +233,14 @@ def _to_bytes(values: np.ndarray, name: str) -> np.ndarray:
 
 
 def _is_negative(grey: np.ndarray) -> bool:
-    """Whether this is light ink on black, and not a dim photo or a slip of paper on a dark desk."""
+    """Whether this is light ink on dark, and not a dim photo or a slip of paper on a dark desk."""
     step = max(1, min(grey.shape) // 32)
-    light = grey[::step, ::step] >= 40
+    sample = grey[::step, ::step]
+    counts = np.bincount(sample.ravel(), minlength=256)
+    usual = int(counts.argmax())
+    # A screen's dark mode is grey, but unlike photographed paper it is all of one level.
+    is_screen = 40 <= usual < 110 and counts[usual - 1 : usual + 2].sum() > 0.7 * sample.size
+    light = sample >= (usual + 20 if is_screen else 40)
     if np.count_nonzero(light) > 0.3 * light.size or grey.max() <= 127:
         return False
     if min(light.shape) < 4:

@@ -18,7 +18,10 @@ _ARRAY_SUFFIXES = (".npz", ".mat")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _PIECES = ("hindi", "bengali", "train", "test")
 _ILLUSTRATIONS = 5  # so few images beside feature files are plots
-_ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
+_ADVICE = {
+    **dict.fromkeys((".zip", ".rar", ".7z", ".tar", ".gz", ".tgz"), "unpack it first"),
+    **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), 'save it as "CSV UTF-8"'),
+}
 
 
 def load_dataset(path: str | os.PathLike) -> Dataset:
@@ -56,7 +59,7 @@ def _load_file(path: Path) -> Dataset:
         from sigjax.data.layouts.table import load_table
 
         return load_table(path)
-    advice = "unpack it first" if suffix in _ARCHIVE_SUFFIXES else "not a data set"
+    advice = _ADVICE.get(suffix, "not a data set")
     raise InputError(f"{path}: {advice}; expected a folder, or a .npz, .mat or .csv file")
 
 
@@ -78,13 +81,11 @@ def _load_folder(given: Path) -> Dataset:
                     f"{given / image}: not in {manifest.name}; add it, or give that file itself"
                 )
         return dataclasses.replace(dataset, name=name)
-    if images:
-        for file in files:  # a PDF at the top is the set's licence or paper
-            suffix = suffix_of(file)
-            if suffix in UNSUPPORTED_SUFFIXES and (suffix != ".pdf" or _beside(file, images)):
-                raise InputError(f"{given / file}: this format is not read; save it as PNG or JPEG")
-        return load_image_folder(given, images, name)
     whole_sets = [file for file in files if suffix_of(file) in _ARRAY_SUFFIXES + _TABLE_SUFFIXES]
+    if images or not whole_sets:
+        _check_none_unread(given, files, images)
+    if images:
+        return load_image_folder(given, images, name)
     if len(whole_sets) == 1:
         return _load_file(given / whole_sets[0])
     if whole_sets:
@@ -106,9 +107,14 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _beside(file: str, images: list[str]) -> bool:
-    folder = file.rpartition("/")[0]
-    return bool(folder) and any(image.rpartition("/")[0] == folder for image in images)
+def _check_none_unread(root: Path, files: list[str], images: list[str]) -> None:
+    """Refuse pictures in other formats. A PDF away from the images is a licence or a paper."""
+    with_images = {image.rpartition("/")[0] for image in images} - {""}
+    for file in files:
+        suffix = suffix_of(file)
+        is_paper = suffix == ".pdf" and images and file.rpartition("/")[0] not in with_images
+        if suffix in UNSUPPORTED_SUFFIXES and not is_paper:
+            raise InputError(f"{root / file}: this format is not read; save it as PNG or JPEG")
 
 
 def _manifest_of(root: Path, files: list[str], images: list[str]) -> Path | None:

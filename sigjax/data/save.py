@@ -12,10 +12,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset, Kind
+from sigjax.data.digests import vector_digests
 from sigjax.data.files import SYNTHETIC_MARK
 from sigjax.data.images import read_image
 from sigjax.data.layouts.arrays import FORMAT_VERSION
+from sigjax.data.layouts.table_header import feature_header
 from sigjax.data.tables import spreadsheet_text
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
@@ -30,10 +33,10 @@ def save_dataset(dataset: Dataset, path: str | os.PathLike) -> None:
     Nothing appears at `path` until all is written.
     """
     path = Path(path).expanduser()
-    suffix = path.suffix.lower()
-    if suffix in (".npz", ".mat", ".csv"):
+    writers = {".npz": _write_npz, ".mat": _write_mat, ".csv": _write_csv}
+    if write := writers.get(path.suffix.lower()):
         with atomic_file(path) as draft:
-            {".npz": _write_npz, ".mat": _write_mat, ".csv": _write_csv}[suffix](dataset, draft)
+            write(dataset, draft)
         return
     for writer in dataset.writer_ids:
         if re.search(r'^\.|^$|[<>:"/\\|?*\x00-\x1f]', writer):
@@ -62,6 +65,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 def _arrays(dataset: Dataset) -> dict:
     """sigver's arrays, in which `y` counts writers from 0, and then ours."""
     number = {writer: index for index, writer in enumerate(dataset.writer_ids)}
+    names = {"feature_names": np.array(dataset.feature_names)} if dataset.feature_names else {}
     # The features go last, so that a .mat file cut between two arrays cannot pass for whole.
     return {
         "sigjax_format": FORMAT_VERSION,
@@ -75,6 +79,7 @@ def _arrays(dataset: Dataset) -> dict:
         "family": dataset.family,
         "synthetic": int(dataset.synthetic),
         "learned_from": np.isin(dataset.writers, dataset.learned_from).astype(np.uint8),
+        **names,
         "features": dataset.vectors,
     }
 
@@ -90,8 +95,11 @@ def _write_mat(dataset: Dataset, path: Path) -> None:
     if dataset.vectors.nbytes >= 2**31:
         raise InputError("a .mat file holds 2 GB at most; save as .npz or to a folder instead")
     arrays = _arrays(dataset)
-    for key in ("filenames", "writers", "parts", "digests"):
-        arrays[key] = arrays[key].astype(object)  # cell arrays, as MATLAB keeps lists of text
+    # MATLAB keeps lists of text as cell arrays, but each cell takes as long as a whole matrix.
+    if not any(dataset.parts):
+        del arrays["parts"]
+    for key in arrays.keys() & {"filenames", "writers", "parts"}:
+        arrays[key] = arrays[key].astype(object)
     with path.open("wb") as file:
         savemat(file, arrays, oned_as="column")
 
@@ -117,26 +125,42 @@ def _write_csv(dataset: Dataset, path: Path) -> None:
         "writer": dataset.writers.tolist(),
         "kind": [Kind(kind).name.lower() for kind in dataset.kinds],
         "sample": dataset.samples.tolist(),
+        "digest": dataset.digests.tolist() if _hides_copies(dataset) else [],
         "part": dataset.parts.tolist(),
-        "learned_from": ["true" * (writer in dataset.learned_from) for writer in dataset.writers],
+        "learned_from": np.where(np.isin(dataset.writers, dataset.learned_from), "true", ""),
         **{key: [value] * len(dataset) for key, value in whole_set.items()},
     }
     columns = {key: cells for key, cells in columns.items() if any(cells)}
+    names = feature_header(dataset.feature_names, dataset.vectors.shape[1])
+    numbers = ",".join(["%.9g"] * len(names))
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the BOM
         table = csv.writer(file)
-        table.writerow([*columns, *(f"f{index}" for index in range(dataset.vectors.shape[1]))])
+        table.writerow([*columns, *map(spreadsheet_text, names)])
         for *labels, vector in zip(*columns.values(), dataset.vectors, strict=True):
-            table.writerow([*map(spreadsheet_text, labels), *(f"{x:.9g}" for x in vector.tolist())])
+            cells = (numbers % tuple(vector.tolist())).split(",")
+            table.writerow([*map(spreadsheet_text, labels), *cells])
+
+
+def _hides_copies(dataset: Dataset) -> bool:
+    """Whether some copies differ in their vectors, so that only their digests show them."""
+    pairs = set(zip(dataset.digests, vector_digests(dataset.vectors), strict=True))
+    return len(pairs) > len(set(dataset.digests))
 
 
 def _write_images(dataset: Dataset, folder: Path) -> None:
     images = dataset.images or ()
-    for kind in Kind:
-        for writer, rows in dataset.rows_by_writer(kind).items():
-            for number, row in enumerate(rows, start=1):
-                path = folder / dataset.parts[row] / writer / _FOLDER_OF[kind] / f"{number:02}.png"
-                path.parent.mkdir(parents=True, exist_ok=True)
-                Image.fromarray(read_image(images[row])).save(path)
+    paths = {
+        folder / dataset.parts[row] / writer / _FOLDER_OF[kind] / f"{number:02}.png": images[row]
+        for kind in Kind
+        for writer, rows in dataset.rows_by_writer(kind).items()
+        for number, row in enumerate(rows, start=1)
+    }
+
+    def write(path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(read_image(paths[path])).save(path, compress_level=1)
+
+    in_threads(write, list(paths))
     if dataset.synthetic:
         (folder / SYNTHETIC_MARK).write_text(
             "sigjax generated these signatures. They support no accuracy claim.\n"

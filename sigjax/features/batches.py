@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import numpy as np
 
-from sigjax.features.extraction import usable_cores
+from sigjax.data.cores import usable_cores
 
 _SIZE = 32  # on each device
 # XLA shares small products out poorly: on 2 cores, two batches at once took 0.6 of the time.

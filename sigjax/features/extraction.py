@@ -10,8 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from sigjax.data.cores import blas_on_one_thread, usable_cores
 from sigjax.data.dataset import Dataset
 from sigjax.data.images import ImageSource, content_digest, read_image
 from sigjax.errors import InputError
@@ -31,7 +31,7 @@ def extract(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> Dataset:
-    """`dataset` with `features`, `feature_space` and `learned_from` filled in.
+    """`dataset` with `features`, `feature_space`, `feature_names` and `learned_from` filled in.
 
     Under `jax.distributed` every process must call this. Each extracts and caches a share.
 
@@ -65,6 +65,7 @@ def extract(
         dataset,
         features=features,
         feature_space=extractor.feature_space,
+        feature_names=tuple(extractor.columns or ()),
         learned_from=tuple(extractor.seen_writers(dataset)),
     )
 
@@ -126,11 +127,6 @@ def prepare_images(dataset: Dataset, extractor: Extractor) -> Iterator[np.ndarra
         yield from prepared
 
 
-def usable_cores() -> int:
-    """How many cores this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _prepared(
     images: Sequence[ImageSource], labels: Sequence[str], rows: Sequence[int], extractor: Extractor
 ) -> Iterator[tuple[Sequence[int], list[np.ndarray]]]:
@@ -151,7 +147,7 @@ def _prepared(
     pool = ThreadPoolExecutor(usable_cores())
     # With a thread on each core, BLAS's own threads only get in the way, unless `transform` works.
     all_in_threads = len(rows) > size and type(extractor).transform is Extractor.transform
-    with threadpool_limits(1, "blas") if all_in_threads else contextlib.nullcontext():
+    with blas_on_one_thread() if all_in_threads else contextlib.nullcontext():
         try:
             ahead = submit(0)
             for start in range(0, len(rows), size):

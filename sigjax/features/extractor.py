@@ -148,3 +148,9 @@ def require_one_space(first: Dataset, second: Dataset) -> None:
             f"{first.name} holds {spaces[0]} and {second.name} holds {spaces[1]}: "
             "features from different extractors cannot be mixed"
         )
+    names = first.feature_names, second.feature_names
+    if names[0] != names[1] and sorted(names[0]) == sorted(names[1]):
+        raise InputError(
+            f"{first.name} and {second.name} have the same columns in different orders; "
+            "put them in one order"
+        )

@@ -1,15 +1,15 @@
 """Copies of one signature whose pixels differ, because it was cropped, toned or saved anew."""
 
+import dataclasses
 import hashlib
-import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset
 from sigjax.data.digests import remembered
 from sigjax.data.images import read_image
@@ -18,7 +18,7 @@ from sigjax.features.ink import find_ink
 
 _THUMBNAIL = (96, 24)
 _LEAST_CORRELATION = 0.93  # nobody signs twice so alike
-_CACHE = "near-duplicates-v1"
+_CACHE = "near-duplicates-v2"
 
 
 def thumbnail(ink: np.ndarray) -> np.ndarray:
@@ -37,33 +37,45 @@ def look_alikes(thumbnails: dict[int, np.ndarray]) -> Iterator[tuple[int, int, f
             yield rows[index], rows[correlations.argmax()], min(best, 1.0)
 
 
-def without_near_duplicates(
+def mark_near_duplicates(
     dataset: Dataset, progress: Callable[[int], None] = lambda _: None
 ) -> Dataset:
-    """The set without images that repeat an earlier one of their writer and kind.
+    """The same rows, where an image that repeats one of its writer and kind has that one's digest.
 
-    A forgery stays however much it looks like a genuine signature, since dropping tracings would
-    flatter a result. Every image is read the first time, and the answer is cached by content.
+    So `without_duplicates` finds it, even in a feature file, which has no images to compare. A
+    forgery never repeats a genuine signature, since dropping tracings would flatter a result.
+    Every image is read the first time, and the answer is cached by content.
     """
     if dataset.images is None:
         return dataset
-    labels = (dataset.writers, dataset.kinds, dataset.digests)
+    distinct = dataset.without_duplicates()
+    labels = (distinct.writers, distinct.kinds, distinct.digests)
     key = hashlib.sha256(ascii([column.tolist() for column in labels]).encode()).hexdigest()
-    repeats = remembered(_CACHE, key, lambda: list(_repeats(dataset, progress)))
-    return dataset.take(np.delete(np.arange(len(dataset)), repeats)) if repeats else dataset
+    original_of: dict[str, str] = {}
+    for rows in remembered(_CACHE, key, lambda: list(_repeats(distinct, progress))):
+        copy, original = distinct.digests[list(rows)]
+        original_of[copy] = original_of.get(original, original)
+    digests = [original_of.get(digest, digest) for digest in dataset.digests.tolist()]
+    return dataclasses.replace(dataset, digests=np.array(digests))
 
 
-def _repeats(dataset: Dataset, progress: Callable[[int], None]) -> Iterator[int]:
+def without_near_duplicates(
+    dataset: Dataset, progress: Callable[[int], None] = lambda _: None
+) -> Dataset:
+    """The set with one row for each signature, however its copies were saved."""
+    return mark_near_duplicates(dataset, progress).without_duplicates()
+
+
+def _repeats(dataset: Dataset, progress: Callable[[int], None]) -> Iterator[tuple[int, int]]:
     images = dataset.images or ()
     groups: dict[tuple[str, int], list[int]] = {}
     for row, label in enumerate(zip(dataset.writers.tolist(), dataset.kinds.tolist(), strict=True)):
         groups.setdefault(label, []).append(row)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for rows in groups.values():
-            found = zip(rows, pool.map(_thumbnail_of, [images[row] for row in rows]), strict=True)
-            usable = {row: small for row, small in found if small is not None}
-            yield from (row for row, _, _ in look_alikes(usable))
-            progress(len(rows))
+    for rows in groups.values():
+        found = zip(rows, in_threads(_thumbnail_of, [images[row] for row in rows]), strict=True)
+        usable = {row: small for row, small in found if small is not None}
+        yield from ((row, original) for row, original, _ in look_alikes(usable))
+        progress(len(rows))
 
 
 def _thumbnail_of(image: Path | np.ndarray) -> np.ndarray | None:

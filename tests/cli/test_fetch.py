@@ -60,7 +60,8 @@ def get(tmp_path, monkeypatch):
 
 def test_features_arrive_with_their_terms_and_only_once(get, tmp_path, capsys):
     assert get("mcyt", "/mcyt") == 0
-    assert "non-commercial" in capsys.readouterr().out
+    terms = capsys.readouterr().out
+    assert "non-commercial" in terms and "Ortega-Garcia" in terms
     assert [path.name for path in tmp_path.iterdir()] == ["mcyt_signet"]
     assert load_dataset(tmp_path / "mcyt_signet").family == "mcyt"
     assert get("mcyt", "/missing") == 0

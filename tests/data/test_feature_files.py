@@ -1,5 +1,6 @@
 import dataclasses
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -193,3 +194,36 @@ def test_real_gpds_part(real_data):
     dataset = load_dataset(real_data / "gpds_signet/validation")
     assert (dataset.name, dataset.family) == ("gpds_signet/validation", "gpds")
     assert (dataset.features.shape, set(dataset.parts)) == ((2700, 2048), {"validation"})
+
+
+@pytest.mark.parametrize("target", ["a.npz", "a.mat", "a.csv", "folder"])
+def test_names_and_marked_copies_are_kept(tmp_path, target):
+    saved = dataclasses.replace(
+        synthetic_features(2, 3, 0),
+        features=np.arange(12, dtype=np.float32).reshape(6, 2),
+        digests=np.array(list("abadef")),
+        feature_names=("width", "slant.left"),
+    )
+    save_dataset(saved, tmp_path / target)
+    loaded = load_dataset(tmp_path / target)
+    assert loaded.feature_names == saved.feature_names
+    assert loaded.distinct_rows().tolist() == [0, 1, 3, 4, 5]
+
+
+@pytest.mark.parametrize("names", [("a", "type"), ("id", "a"), ("b2", "b1"), ("a", "b", "c")])
+def test_names_that_would_be_misread_give_way_to_numbers(tmp_path, names):
+    saved = dataclasses.replace(synthetic_features(2, 2, 0, dimensions=2), feature_names=names)
+    save_dataset(saved, tmp_path / "a.csv")
+    np.testing.assert_array_equal(load_dataset(tmp_path / "a.csv").features, saved.features)
+
+
+@pytest.mark.parametrize("shape", [(3_000_000, 2), (2, 200_000), (1_500_000, 2048)])
+def test_an_array_past_a_limit_is_refused_from_its_header(tmp_path, shape):
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    with (
+        zipfile.ZipFile(tmp_path / "a.npz", "w") as archive,
+        archive.open("features.npy", "w") as file,
+    ):
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(InputError, match="more than the limit"):
+        load_dataset(tmp_path / "a.npz")

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps, TiffImagePlugin
 
 from sigjax.data.images import content_digest, list_images, read_image
 from sigjax.data.synthetic_signatures import synthetic_signatures
@@ -151,3 +151,47 @@ def test_listing_is_natural_and_skips_clutter(tmp_path):
     for name in ("10.png", "2.PNG", "._2.png", "Thumbs.db", "notes.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in list_images(tmp_path)] == ["2.PNG", "10.png"]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_rotation_survives_other_tags_that_are_bad(tmp_path, orientation):
+    tags = [(274, 3, 1, orientation), (282, 2, 3, 0x3237), (296, 9, 1, 2**32 - 1)]
+    entries = b"".join(struct.pack("<HHII", *tag) for tag in tags)
+    IMAGE.save(tmp_path / "a.png", exif=b"Exif\0\0II*\0\x08\0\0\0\x03\0" + entries + bytes(4))
+    clean = IMAGE.copy()
+    clean.getexif()[274] = orientation
+    assert error(read_image(tmp_path / "a.png"), np.array(ImageOps.exif_transpose(clean))) == 0
+
+
+def test_unreadable_exif_is_passed_over(tmp_path):
+    IMAGE.save(tmp_path / "a.png", exif=b"Exif\0\0garbage!")
+    assert error(read_image(tmp_path / "a.png")) == 0
+
+
+@pytest.mark.parametrize("on_its_side", [False, True])
+def test_a_fax_gets_square_pixels(tmp_path, on_its_side):
+    stored = Image.fromarray(np.rot90(GREY, on_its_side))
+    stored = stored.resize((stored.width, stored.height // 2), Image.Resampling.BOX)
+    stored.save(tmp_path / "a.tif", dpi=(200, 100), tiffinfo={274: 6 if on_its_side else 1})
+    assert error(read_image(tmp_path / "a.tif")) < 5
+
+
+@pytest.mark.parametrize("background", [18, 45, 90])
+def test_a_screen_in_dark_mode_is_inverted(background):
+    screen = np.where(GREY < 150, 240, background).astype(np.uint8)
+    assert error(read_image(screen), 255 - screen) == 0
+    dim_scan = np.where(GREY < 150, 5, background).astype(np.uint8)
+    assert error(read_image(dim_scan), dim_scan) == 0
+
+
+def test_previews_are_no_pages_wherever_they_stand(tmp_path):
+    def write(*previews):
+        with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+            for preview in previews:
+                IMAGE.reduce(1 + preview).save(file, "TIFF", tiffinfo={254: preview})
+                file.newFrame()
+        return tmp_path / "a.tif"
+
+    assert error(read_image(write(0, 1))) == error(read_image(write(1, 0))) == 0
+    with pytest.raises(InputError, match="several pages"):
+        read_image(write(0, 1, 0))

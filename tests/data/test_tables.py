@@ -21,6 +21,8 @@ def load(folder, text, encoding="utf-8"):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("NA,", "Writer,Kind,a,b\nNA,"),
+        CLEAN.replace("b\n", "b,notes\n").replace("-1.25", '-1.25,"two, or\nmore lines"'),
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
@@ -60,10 +62,15 @@ def test_ambiguous_tables_name_the_line(tmp_path, old, new, cause):
 
 
 def test_other_encodings_and_limits(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="CSV UTF-8"):
+    with pytest.raises(InputError, match=r"line 3: .*CSV UTF-8"):
         load(tmp_path, CLEAN.replace("NA", "José"), "cp1252")
+    with pytest.raises(InputError, match=r"line 1: .*CSV UTF-8"):
+        load(tmp_path, CLEAN, "utf-16")
     monkeypatch.setattr(tables, "MAX_SIGNATURES", 1)
     with pytest.raises(InputError, match="rows are more than the limit"):
+        load(tmp_path, CLEAN.replace("0.5", "this row is never reached"))
+    monkeypatch.setattr(tables, "_BLOCK", 8)
+    with pytest.raises(InputError, match="line 1: longer than"):
         load(tmp_path, CLEAN)
 
 
@@ -88,3 +95,32 @@ def test_manifest(tmp_path):
 def test_text_stays_text_in_a_spreadsheet(text):
     assert spreadsheet_text(text)[0] not in "=+-@"
     assert plain_text(spreadsheet_text(text)) == text
+
+
+def test_an_open_quote_loses_no_rows(tmp_path):
+    with pytest.raises(InputError, match="line 2: a quotation mark is not closed"):
+        load(tmp_path, CLEAN.replace("b\n", "b,notes\n").replace("-1.25", '-1.25,"blurred'))
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [",,", ";."])
+def test_thousands_are_not_taken_for_decimals(tmp_path, delimiter, mark):
+    def table(first):
+        rows = [("writer", "kind", "a"), ("1", "real", first), ("1", "real", f'"1{mark}234"')]
+        return "\n".join(map(delimiter.join, rows))
+
+    with pytest.raises(InputError, match=r"line 3, column a: .*thousands"):
+        load(tmp_path, table("987"))
+    assert load(tmp_path, table(f'"0{mark}5"')).features[1] == np.float32(1.234)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_manifest_in_another_encoding_is_not_passed_over(tmp_path, encoding):
+    (tmp_path / "scans").mkdir()
+    Image.new("L", (4, 4)).save(tmp_path / "scans/a.png")
+    (tmp_path / "a.csv").write_text("path,writer,kind\nscans/a.png,José,forged\n", encoding)
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        load_dataset(tmp_path)
+
+
+def test_a_writer_may_be_called_as_the_column_is(tmp_path):
+    assert load(tmp_path, CLEAN.replace("NA", "writer")).writer_ids == ["007", "writer"]

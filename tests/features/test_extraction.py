@@ -163,6 +163,9 @@ def test_feature_spaces_do_not_mix(scans):
     require_one_space(features, features)
     with pytest.raises(InputError, match="cannot be mixed"):
         require_one_space(features, extract(scans, newer))
+    named = [dataclasses.replace(features, feature_names=tuple(names)) for names in ("ab", "ba")]
+    with pytest.raises(InputError, match="different orders"):
+        require_one_space(*named)
 
 
 def test_own_extractors_by_name_or_import_path(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy
 
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.digests import vector_digests
@@ -18,7 +19,7 @@ FORMAT_VERSION = 1
 # sigver's `user_mapping` is a pickle, and is left out.
 _KEYS = (
     *("features", "x", "y", "yforg", "filenames", "writers", "parts", "digests"),
-    *("feature_space", "family", "synthetic", "learned_from", "sigjax_format"),
+    *("feature_space", "feature_names", "family", "synthetic", "learned_from", "sigjax_format"),
 )
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, zlib.error, zipfile.BadZipFile)
 
@@ -44,12 +45,15 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
         if "features" in members:
             members.pop("x", None)
         for key in members.keys() & _KEYS:
-            check_limit(path, members[key].file_size, MAX_ARRAY_BYTES, f"bytes of {key}")
             with archive.open(members[key]) as file:
-                if b"'|O'" in file.read(128):
+                is_first_version = npy.read_magic(file) == (1, 0)
+                read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+                shape, _, element = read(file)
+                if element.hasobject:
                     raise InputError(f"{path}: {key} is a pickle; save it as numbers or text")
+                _check_shape(path, key, shape, element.itemsize)
                 file.seek(0)
-                arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
+                arrays[key] = npy.read_array(file, allow_pickle=False)
     return arrays
 
 
@@ -61,13 +65,21 @@ def _read_mat(path: Path) -> dict[str, np.ndarray]:
             # Below this size, not even the best compression can hide too large an array.
             if path.stat().st_size > MAX_ARRAY_BYTES // 1032:
                 for key, shape, _ in matlab.whosmat(file):
-                    check_limit(path, 4 * math.prod(shape), MAX_ARRAY_BYTES, f"bytes of {key}")
+                    _check_shape(path, key, shape, 4)
             found = matlab.loadmat(file, variable_names=_KEYS)
     except matlab.MatReadError as error:
         raise ValueError from error
     except NotImplementedError:
         raise InputError(f"{path}: MATLAB's -v7.3 format is not read; save with -v7") from None
     return {key: _from_matlab(found[key]) for key in _KEYS if key in found}
+
+
+def _check_shape(path: Path, key: str, shape: tuple[int, ...], item_bytes: int) -> None:
+    check_limit(path, item_bytes * math.prod(shape), MAX_ARRAY_BYTES, f"bytes of {key}")
+    if key in ("features", "x") and len(shape) > 1:
+        check_limit(path, shape[0], MAX_SIGNATURES, "signatures")
+    if key == "features" and len(shape) == 2:
+        check_limit(path, shape[1], MAX_FEATURES, "features")
 
 
 def _from_matlab(value: np.ndarray) -> np.ndarray:
@@ -92,8 +104,7 @@ def checked_features(arrays: dict[str, np.ndarray], path: Path) -> np.ndarray:
         raise InputError(
             f"{path}: features must be a matrix of numbers, not {values.dtype} {values.shape}"
         )
-    check_limit(path, len(values), MAX_SIGNATURES, "signatures")
-    check_limit(path, values.shape[1], MAX_FEATURES, "features")
+    _check_shape(path, "features", values.shape, 4)
     with np.errstate(over="ignore"):
         features = np.ascontiguousarray(values, np.float32)
     if features.size and not np.isfinite([features.min(), features.max()]).all():
@@ -134,6 +145,12 @@ def stored_learned_from(
         return ()
     marked = column(arrays, "learned_from", len(writers), path) != 0
     return tuple(dict.fromkeys(writers[marked].tolist()))
+
+
+def stored_feature_names(arrays: dict[str, np.ndarray], width: int) -> tuple[str, ...]:
+    """`feature_names`, unless somebody has since added or removed columns."""
+    names = np.ravel(arrays.get("feature_names", ()))
+    return tuple(names.astype(str).tolist()) if len(names) == width else ()
 
 
 def load_array_file(path: Path) -> Dataset:
@@ -177,6 +194,7 @@ def load_array_file(path: Path) -> Dataset:
         layout=layout,
         synthetic=setting(arrays, "synthetic") in ("1", "True"),
         learned_from=stored_learned_from(arrays, writers, path),
+        feature_names=() if features is None else stored_feature_names(arrays, features.shape[1]),
     )
 
 

@@ -25,7 +25,7 @@ def load_image_folder(root: Path, files: list[str], name: str) -> Dataset:
     several_scripts = len({place.script for place in places}) > 1
     writers = [
         # macOS and Linux spell an accent differently.
-        unicodedata.normalize("NFC", f"{script}-{writer}" if several_scripts else writer)
+        unicodedata.normalize("NFC", _as_text(f"{script}-{writer}" if several_scripts else writer))
         for writer, _, script in places
     ]
     kinds = np.array([place.kind for place in places], np.int8)
@@ -48,7 +48,7 @@ def load_image_folder(root: Path, files: list[str], name: str) -> Dataset:
         name=name,
         writers=np.array(writers),
         kinds=kinds,
-        samples=np.array(files),
+        samples=np.array(list(map(_as_text, files))),
         digests=digests,
         parts=np.array(parts),
         images=tuple(paths),
@@ -57,6 +57,11 @@ def load_image_folder(root: Path, files: list[str], name: str) -> Dataset:
         synthetic=(root / SYNTHETIC_MARK).exists(),
     )
     return dataset.take(np.array(sorted(rows, key=lambda r: (keys[writers[r]], kinds[r]))))
+
+
+def _as_text(name: str) -> str:
+    """With escapes for bytes that are not UTF-8, which an archive from Windows leaves in names."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _without_repeats(

@@ -1,15 +1,14 @@
 """The layout of the published SigNet features: real_<id>.mat and forg_<id>.mat."""
 
 import dataclasses
-import os
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.digests import vector_digests
 from sigjax.data.families import PARTS, SHAPES, gpds_parts, part_named, recognise
@@ -95,9 +94,8 @@ def _place(root: Path, names: list[str]) -> list[_File]:
 
 
 def _read_all(root: Path, files: list[_File]) -> Iterator[tuple[Dataset, bool]]:
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        for start in range(0, len(files), _FILES_AT_ONCE):
-            yield from pool.map(lambda f: _read(root, f), files[start : start + _FILES_AT_ONCE])
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        yield from in_threads(lambda file: _read(root, file), files[start : start + _FILES_AT_ONCE])
 
 
 def _read(root: Path, file: _File) -> tuple[Dataset, bool]:
@@ -123,6 +121,7 @@ def _read(root: Path, file: _File) -> tuple[Dataset, bool]:
         parts=np.full(rows, file.part),
         features=features,
         feature_space=stored.setting(arrays, "feature_space"),
+        feature_names=stored.stored_feature_names(arrays, features.shape[1]),
         family=stored.setting(arrays, "family"),
         synthetic=stored.setting(arrays, "synthetic") == "1",
         learned_from=stored.stored_learned_from(arrays, np.full(rows, file.writer), path),

@@ -5,27 +5,31 @@ from pathlib import Path
 
 import numpy as np
 
+from sigjax.data.layouts.table_header import in_counted_order
+from sigjax.data.tables import Table
 from sigjax.errors import InputError
+
+_GROUPED = re.compile(r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
 class FeatureColumns:
     """Parses the cells in `columns`, which all use the same decimal mark.
 
-    Columns with a counter in their names (f0, f1, ...) are put in its order. A column without a
-    single number holds remarks, and is left out.
+    A column without a single number holds remarks, and is left out.
     """
 
     def __init__(
-        self, path: Path, header: list[str], columns: list[int], first: tuple[int, list[str]]
+        self, path: Path, table: Table, columns: list[int], first: tuple[int, list[str]]
     ) -> None:
-        self._path, self._header, self._first = path, header, first
+        self._path, self._header, self._first = path, table.header, first
         self._remarks = [index for index in columns if _number(first[1][index]) is None]
-        self.columns = sorted(set(columns) - set(self._remarks))
-        names = {i: re.fullmatch(r"(\D*)(\d{1,9})", header[i]) for i in self.columns}
-        counted = {index: name for index, name in names.items() if name}
-        if len(counted) == len(names) and len({name[1] for name in counted.values()}) == 1:
-            self.columns.sort(key=lambda index: int(counted[index][2]))
+        self.columns = in_counted_order(table.header, sorted(set(columns) - set(self._remarks)))
         self._marks: set[str] = set()
+        # Spreadsheets that put commas between cells put them between thousands too, and those that
+        # put semicolons use points. Any number that cannot be read so ends the doubt.
+        self._grouping = {",": ",", ";": "."}.get(table.delimiter, "")
+        self._grouped: tuple[int, list[str], int] | None = None
+        self._has_whole_number = False
 
     def parse(self, line: int, row: list[str]) -> np.ndarray:
         """The row's features as float32."""
@@ -40,6 +44,8 @@ class FeatureColumns:
                 f"{self._path}, line {line}: numbers have both points and commas; "
                 "save them without thousands separators"
             )
+        if self._grouping and (self._marks or not self._has_whole_number):
+            self._note_grouping(line, row)
         with np.errstate(over="ignore"):
             try:
                 values = np.array(cells, np.float32)
@@ -49,10 +55,28 @@ class FeatureColumns:
             raise self._refusal(line, row, self.columns[np.argmin(np.isfinite(values))])
         return values
 
-    def _refusal(self, line: int, row: list[str], index: int) -> InputError:
+    def check_decimal_mark(self) -> None:
+        """After the last row, refuse numbers such as 987 and 1,234 with no 0,5 to settle them."""
+        if self._grouping and self._grouped and self._has_whole_number:
+            cause = "may have a decimal mark or a thousands separator; save it without the latter"
+            raise self._refusal(*self._grouped, cause)
+
+    def _note_grouping(self, line: int, row: list[str]) -> None:
+        for index in self.columns:
+            if row[index].strip().lstrip("-").isdecimal():
+                self._has_whole_number = True
+            elif self._grouping in row[index] and _GROUPED.fullmatch(row[index]):
+                self._grouped = self._grouped or (line, row, index)
+            else:
+                self._grouping = ""
+                return
+
+    def _refusal(
+        self, line: int, row: list[str], index: int, cause: str = "is NaN, infinite or not a number"
+    ) -> InputError:
         return InputError(
             f"{self._path}, line {line}, column {self._header[index]}: "
-            f"{row[index].strip()[:40]!r} is NaN, infinite or not a number"
+            f"{row[index].strip()[:40]!r} {cause}"
         )
 
 

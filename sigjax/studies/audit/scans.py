@@ -1,8 +1,6 @@
 """One look at every image: what cannot be read, what is odd in size, and what was copied."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +8,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.families import CANVASES
 from sigjax.data.images import open_image, read_image
@@ -33,23 +32,17 @@ def measure(dataset: Dataset, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
     alike: list[tuple[int, int, float]] = []
     images = dataset.images or ()
     by_writer = pd.Series(dataset.writers).groupby(dataset.writers, sort=False).indices
-    with (
-        ThreadPoolExecutor(os.cpu_count()) as pool,
-        run.working("Reading images", len(dataset)) as advance,
-    ):
+    with run.working("Reading images", len(dataset)) as advance:
         for rows in by_writer.values():
             first: dict[str, int] = {}
-            for row in rows:
-                first.setdefault(dataset.digests[row], row)
             thumbnails = {}
-            for row, (found, small) in zip(
-                rows, pool.map(_look_at, [images[row] for row in rows]), strict=True
-            ):
+            looks = in_threads(_look_at, [images[row] for row in rows])
+            for row, (found, small) in zip(rows, looks, strict=True):
                 facts[row] = found
-                if small is not None and first[dataset.digests[row]] == row:
+                if first.setdefault(dataset.digests[row], row) == row and small is not None:
                     thumbnails[row] = small
-                advance(1)
             alike += look_alikes(thumbnails)
+            advance(len(rows))
     measured = pd.DataFrame([facts[row] for row in range(len(dataset))], columns=_COLUMNS)
     pairs = pd.DataFrame(alike, columns=["row", "original", "correlation"])
     return labels_of(dataset).join(measured), pairs
