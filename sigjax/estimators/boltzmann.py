@@ -1,6 +1,7 @@
-"""What the RBM and DBN estimators share: checks of settings and input, seeds and checkpoints."""
+"""What the RBM and DBN estimators share: settings, checks of input, seeds and checkpoints."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,26 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sigjax.errors import InputError
-from sigjax.models.epochs import Checkpoints, digest
+from sigjax.models.boltzmann.epochs import Checkpoints, digest
 
 Progress = Callable[[int], None]
-Seed = int | np.random.RandomState | None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A transformer of Bernoulli or Gaussian rows that trains in epochs."""
 
-    visible: str
-    random_state: Seed
-    checkpoint_dir: str | Path | None
-    checkpoint_every: int
+    learning_rate: float | None = None
+    momentum: float = 0.4
+    weight_decay: float = 0.0
+    batch_size: int = 20
+    n_iter: int = 10
+    k: int = 1
+    persistent: bool = False
+    visible: str = "bernoulli"
+    random_state: int | np.random.RandomState | None = None
+    checkpoint_dir: str | Path | None = None
+    checkpoint_every: int = 1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

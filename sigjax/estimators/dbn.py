@@ -1,6 +1,7 @@
 """The deep belief network as a scikit-learn transformer, and fine-tuned as a classifier."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Self
@@ -15,14 +16,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sigjax.errors import InputError
-from sigjax.estimators.boltzmann import BoltzmannEstimator, Progress, Seed
+from sigjax.estimators.boltzmann import BoltzmannEstimator, Progress
 from sigjax.estimators.rbm import RestrictedBoltzmannMachine, draw_samples
-from sigjax.models.contrastive_divergence import shuffled_batches
-from sigjax.models.dbn import DBN, DBNClassifier, fine_tune_epoch, fine_tuning_optimiser
-from sigjax.models.epochs import Record, at_rest, run_epochs
-from sigjax.models.inference import map_rows
+from sigjax.models.boltzmann.dbn import DBN, DBNClassifier, fine_tune_epoch, fine_tuning_optimiser
+from sigjax.models.boltzmann.epochs import Record, at_rest, run_epochs, shuffled_batches
+from sigjax.models.boltzmann.inference import map_rows
 
 
+@dataclass(eq=False, repr=False)
 class DeepBeliefNetwork(BoltzmannEstimator):
     """RBMs trained one after another, each on the hidden means of the one before.
 
@@ -33,34 +34,7 @@ class DeepBeliefNetwork(BoltzmannEstimator):
         layers_: The fitted RBMs, from the bottom up.
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Sequence[int] = (100, 100),
-        *,
-        learning_rate: float | None = None,
-        momentum: float = 0.4,
-        weight_decay: float = 0.0,
-        batch_size: int = 20,
-        n_iter: int = 10,
-        k: int = 1,
-        persistent: bool = False,
-        visible: str = "bernoulli",
-        random_state: Seed = None,
-        checkpoint_dir: str | Path | None = None,
-        checkpoint_every: int = 1,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.n_iter = n_iter
-        self.k = k
-        self.persistent = persistent
-        self.visible = visible
-        self.random_state = random_state
-        self.checkpoint_dir = checkpoint_dir
-        self.checkpoint_every = checkpoint_every
+    hidden_layer_sizes: Sequence[int] = (100, 100)
 
     def fit(
         self,
@@ -128,6 +102,7 @@ class DeepBeliefNetwork(BoltzmannEstimator):
         return layer
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DeepBeliefClassifier(ClassifierMixin, DeepBeliefNetwork):
     """A DBN under a softmax layer, fine-tuned by backpropagation after pretraining.
 
@@ -139,40 +114,8 @@ class DeepBeliefClassifier(ClassifierMixin, DeepBeliefNetwork):
         loss_curve_: The mean cross-entropy of each epoch of fine-tuning.
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Sequence[int] = (100, 100),
-        *,
-        learning_rate: float | None = None,
-        momentum: float = 0.4,
-        weight_decay: float = 0.0,
-        batch_size: int = 20,
-        n_iter: int = 10,
-        k: int = 1,
-        persistent: bool = False,
-        visible: str = "bernoulli",
-        fine_tune_iter: int = 30,
-        fine_tune_rate: float = 0.003,
-        random_state: Seed = None,
-        checkpoint_dir: str | Path | None = None,
-        checkpoint_every: int = 1,
-    ) -> None:
-        super().__init__(
-            hidden_layer_sizes,
-            learning_rate=learning_rate,
-            momentum=momentum,
-            weight_decay=weight_decay,
-            batch_size=batch_size,
-            n_iter=n_iter,
-            k=k,
-            persistent=persistent,
-            visible=visible,
-            random_state=random_state,
-            checkpoint_dir=checkpoint_dir,
-            checkpoint_every=checkpoint_every,
-        )
-        self.fine_tune_iter = fine_tune_iter
-        self.fine_tune_rate = fine_tune_rate
+    fine_tune_iter: int = 30
+    fine_tune_rate: float = 0.003
 
     def fit(
         self,

@@ -1,6 +1,6 @@
 """The restricted Boltzmann machine as a scikit-learn transformer."""
 
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Self
 
 import jax
@@ -10,25 +10,29 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
-from sigjax.estimators.boltzmann import BoltzmannEstimator, Progress, Seed
+from sigjax.estimators.boltzmann import BoltzmannEstimator, Progress
 from sigjax.kernels.coin_flips import draw_keys
-from sigjax.models.contrastive_divergence import (
+from sigjax.models.boltzmann.contrastive_divergence import (
     Rule,
     Training,
     initial_rbm,
-    shuffled_batches,
     start_training,
     train_epoch,
 )
-from sigjax.models.dbn import DBN
-from sigjax.models.epochs import Record, run_epochs
-from sigjax.models.inference import call, map_rows
-from sigjax.models.rbm import RBM
+from sigjax.models.boltzmann.dbn import DBN
+from sigjax.models.boltzmann.epochs import Record, run_epochs, shuffled_batches
+from sigjax.models.boltzmann.inference import call, map_rows
+from sigjax.models.boltzmann.rbm import RBM
 
 _RATES = {"bernoulli": 0.08, "gaussian": 0.005}
 _SCORED_UNITS = 512
+_FIXED_BY_A_CHECKPOINT = (
+    *("visible", "n_components", "batch_size"),
+    *("k", "momentum", "weight_decay", "persistent"),
+)
 
 
+@dataclass(eq=False, repr=False)
 class RestrictedBoltzmannMachine(BoltzmannEstimator):
     """An RBM trained by contrastive divergence, with the settings of Ribeiro et al. by default.
 
@@ -48,34 +52,7 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
         history_: A dict for each epoch, with the scores of the rows given to `fit` as `monitor`.
     """
 
-    def __init__(
-        self,
-        n_components: int = 100,
-        *,
-        learning_rate: float | None = None,
-        momentum: float = 0.4,
-        weight_decay: float = 0.0,
-        batch_size: int = 20,
-        n_iter: int = 10,
-        k: int = 1,
-        persistent: bool = False,
-        visible: str = "bernoulli",
-        random_state: Seed = None,
-        checkpoint_dir: str | Path | None = None,
-        checkpoint_every: int = 1,
-    ) -> None:
-        self.n_components = n_components
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.n_iter = n_iter
-        self.k = k
-        self.persistent = persistent
-        self.visible = visible
-        self.random_state = random_state
-        self.checkpoint_dir = checkpoint_dir
-        self.checkpoint_every = checkpoint_every
+    n_components: int = 100
 
     def fit(
         self,
@@ -108,8 +85,8 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
                 return training, {}
             return training, _scores(nnx.merge(graph, training.parameters), watched)
 
-        shape = {name: getattr(self, name) for name in ("n_components", "batch_size", "k")}
-        checkpoints = self._checkpoints("", rows, visible=self.visible, **shape, **rule._asdict())
+        settings = {name: getattr(self, name) for name in _FIXED_BY_A_CHECKPOINT}
+        checkpoints = self._checkpoints("", rows, learning_rate=rule.learning_rate, **settings)
         start = start_training(rbm, rule, self.batch_size)
         training, history = run_epochs(start, advance, self.n_iter, seed, checkpoints, progress)
         rbm = nnx.merge(graph, training.parameters)
@@ -175,7 +152,8 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
         if self.learning_rate is not None:
             self._require_rate("learning_rate", ends="neither")
         rate = float(self.learning_rate or _RATES[self.visible])
-        return Rule(rate, float(self.momentum), float(self.weight_decay), bool(self.persistent))
+        momentum, decay = float(self.momentum) or None, float(self.weight_decay) or None
+        return Rule(rate, momentum, decay, bool(self.persistent))
 
     def _visible(self, X: ArrayLike) -> np.ndarray:
         return self._standardised(self._rows(X))

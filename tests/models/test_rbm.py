@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from flax import nnx
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 from sigjax.estimators.rbm import RestrictedBoltzmannMachine
 from sigjax.kernels.coin_flips import draw_keys, flip_coins
-from sigjax.models.contrastive_divergence import gradient
-from sigjax.models.inference import call
-from sigjax.models.rbm import RBM
+from sigjax.models.boltzmann import contrastive_divergence
+from sigjax.models.boltzmann.contrastive_divergence import gradient
+from sigjax.models.boltzmann.inference import call
+from sigjax.models.boltzmann.rbm import RBM
 
 VISIBLE = np.array(list(itertools.product((0, 1), repeat=5)), np.float32)
 HIDDEN = np.array(list(itertools.product((0, 1), repeat=3)), np.float32)
@@ -105,6 +106,53 @@ def test_training_raises_the_exact_likelihood(settings):
         return np.log(joint(arrays).sum(axis=1)[data]).mean()
 
     assert likelihood(800) > likelihood(0) + 0.8  # of the 1.5 that a perfect model would gain
+
+
+@pytest.mark.parametrize(
+    ("momentum", "decay", "k", "persistent"), [(0.4, 0, 1, False), (0, 0.05, 2, True)]
+)
+def test_training_makes_the_updates_of_a_numpy_loop(momentum, decay, k, persistent):
+    data = np.random.default_rng(0).random((50, 7), np.float32)  # the last batch is padded
+    rbm = RestrictedBoltzmannMachine(
+        3, momentum=momentum, weight_decay=decay, k=k, persistent=persistent, random_state=0
+    )
+    rbm.set_params(n_iter=0).fit(data)
+    arrays = [np.float64(a) for a in (rbm.components_, rbm.intercept_visible_, np.zeros(3))]
+    weights, visible_bias, hidden_bias = arrays
+    traces, chains = [0, 0, 0], np.full((20, 3), 0.5)
+    flip = jax.jit(flip_coins)
+    for epoch in (1, 2, 3):
+        rng = np.random.default_rng([rbm._seed(), epoch])
+        order = rng.permutation(50)
+        for number, keys in enumerate(draw_keys(rng, 3, k, 2)):
+            batch = data[order[20 * number :][:20]]
+            hidden = expit(batch @ weights.T + hidden_bias)
+            chains = chains if persistent else hidden
+            for up, down in keys:
+                chances = expit(np.asarray(flip(up, chains)) @ weights + visible_bias)
+                visible = np.asarray(flip(down, chances))
+                chains = expit(visible @ weights.T + hidden_bias)
+            v, h = visible[: len(batch)], chains[: len(batch)]
+            slopes = [(h.T @ v - hidden.T @ batch) / len(batch) + decay * weights]
+            slopes += [(v - batch).mean(axis=0), (h - hidden).mean(axis=0)]
+            traces = [momentum * old + new for old, new in zip(traces, slopes, strict=True)]
+            for array, trace in zip(arrays, traces, strict=True):
+                array -= 0.08 * trace
+    rbm.set_params(n_iter=3).fit(data)
+    found = rbm.components_, rbm.intercept_visible_, rbm.intercept_hidden_
+    for ours, expected in zip(found, arrays, strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-6)
+
+
+def test_a_search_over_rates_traces_once(monkeypatch):
+    traced = []
+    monkeypatch.setattr(
+        contrastive_divergence, "gradient", lambda *given: traced.append(1) or gradient(*given)
+    )
+    for rate in (0.01, 0.02, 0.03):
+        settings = {"learning_rate": rate, "momentum": 10 * rate, "weight_decay": rate}
+        RestrictedBoltzmannMachine(2, n_iter=1, **settings).fit(VISIBLE[:13])
+    assert len(traced) == 1
 
 
 def test_coins_have_their_chances_and_are_independent():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sigjax.errors import InputError
 from sigjax.estimators.svm import KernelSVM
 from sigjax.models import checkpoint
-from sigjax.verification.two_step.learner import (
-    Examples,
-    Learner,
-    deal_folds,
-    rows_of_each,
-)
+from sigjax.verification.two_step.learner import Examples, Learner, deal_folds, rows_of_each
 from sigjax.verification.two_step.others import TRAINERS, LoopLearner
 from sigjax.verification.two_step.readout import Readout, stacked
 from sigjax.verification.two_step.svms import SvmLearner
@@ -29,6 +25,7 @@ _KIND, _FORMAT = "two_step", 1
 _LEAST_OF_A_CLASS = 2  # so that every fold still trains on both
 
 
+@dataclass(eq=False, repr=False)
 class SpecificClassifiers(BaseEstimator):
     """One forgery detector for each writer: the part of the model that the paper's Table 1 tests.
 
@@ -43,20 +40,12 @@ class SpecificClassifiers(BaseEstimator):
             with under two genuine or two forged signatures, who gets no specific classifier.
     """
 
-    def __init__(
-        self,
-        classifier: str = "svm",
-        *,
-        folds: int = 5,
-        costs: Sequence[float] = (1.0, 10.0, 100.0),
-        gammas: Sequence[float] = (0.25, 1.0, 4.0),
-        random_state: int = 0,
-    ) -> None:
-        self.classifier = classifier
-        self.folds = folds
-        self.costs = costs
-        self.gammas = gammas
-        self.random_state = random_state
+    classifier: str = "svm"
+    _: KW_ONLY
+    folds: int = 5
+    costs: Sequence[float] = (1.0, 10.0, 100.0)
+    gammas: Sequence[float] = (0.25, 1.0, 4.0)
+    random_state: int = 0
 
     def fit(self, X: ArrayLike, writers: ArrayLike, forged: ArrayLike) -> Self:
         """Train on features, whose name each row bears, and if it is forged (or its `Kind`)."""
@@ -129,6 +118,7 @@ class SpecificClassifiers(BaseEstimator):
             raise InputError(f"the model was not trained on writer {error}") from None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TwoStepModel(SpecificClassifiers):
     """Identify a signature's writer, then judge it with their classifier or the generic one.
 
@@ -140,20 +130,7 @@ class TwoStepModel(SpecificClassifiers):
         generic_accuracy_: The generic classifier's cross-validated accuracy, from 0 to 1.
     """
 
-    def __init__(
-        self,
-        classifier: str = "svm",
-        *,
-        ratio: float = 1.0,
-        folds: int = 5,
-        costs: Sequence[float] = (1.0, 10.0, 100.0),
-        gammas: Sequence[float] = (0.25, 1.0, 4.0),
-        random_state: int = 0,
-    ) -> None:
-        super().__init__(
-            classifier, folds=folds, costs=costs, gammas=gammas, random_state=random_state
-        )
-        self.ratio = ratio
+    ratio: float = 1.0
 
     def fit(self, X: ArrayLike, writers: ArrayLike, forged: ArrayLike) -> Self:
         """Train all three kinds of classifier. The identifier learns from forgeries too."""

@@ -13,8 +13,8 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from sigjax.kernels.coin_flips import flip_coins
 from sigjax.kernels.hardware import jit
-from sigjax.models.contrastive_divergence import take_batch
-from sigjax.models.rbm import RBM, ChainKeys, Hidden, Visible
+from sigjax.models.boltzmann.epochs import take_batch
+from sigjax.models.boltzmann.rbm import RBM, ChainKeys, Hidden, Visible
 
 
 class DBN(nnx.Module):
@@ -64,7 +64,7 @@ def fine_tuning_optimiser(rate: float) -> optax.GradientTransformation:
     return optax.adam(rate)
 
 
-@functools.partial(jit, static_argnames=("graph", "rate"), donate_argnames="state")
+@functools.partial(jit, static_argnames="graph", donate_argnames="state")
 def fine_tune_epoch(
     graph: nnx.GraphDef,
     rate: float,

@@ -1,4 +1,4 @@
-"""A training loop that a checkpoint resumes with the same result as an unbroken run."""
+"""Epochs of shuffled batches, which a checkpoint resumes with an unbroken run's result."""
 
 import hashlib
 from collections.abc import Callable
@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
+from jaxtyping import Array, Float, Int
 
 from sigjax.errors import InputError
+from sigjax.models import checkpoint
 
 State = TypeVar("State")
 Record = dict[str, float]
@@ -32,6 +35,18 @@ def digest(*arrays: np.ndarray) -> str:
         hashed.update(f"{array.dtype}{array.shape}".encode())
         hashed.update(np.ascontiguousarray(array).data)
     return hashed.hexdigest()
+
+
+def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:
+    """(batches, batch_size) row numbers in a random order. -1 fills up the last batch."""
+    order = np.append(rng.permutation(rows), np.full(-rows % batch_size, -1))
+    return order.reshape(-1, batch_size).astype(np.int32)
+
+
+def take_batch(data: Array, rows: Int[Array, " rows"]) -> tuple[Array, Float[Array, " rows"]]:
+    """One row of `shuffled_batches` as float32 data, and each row's share of the batch."""
+    present = (rows >= 0).astype(jnp.float32)
+    return data[rows].astype(jnp.float32), present / present.sum()
 
 
 def at_rest(
@@ -57,15 +72,12 @@ def run_epochs(
     seed with it, and may be of a shorter run, which is then extended.
     """
     history: list[Record] = []
-    if checkpoints:
-        from sigjax.models import checkpoint  # Orbax takes a second to import
-
-        if (checkpoints.folder / checkpoint.MANIFEST).exists():
-            leaves, saved = checkpoint.load(checkpoints.folder, _KIND, _VERSION)
-            _require_same_run(saved, checkpoints, epochs)
-            restored = jax.device_put([leaves[str(number)] for number in range(len(leaves))])
-            state = jax.tree.unflatten(jax.tree.structure(state), restored)
-            seed, history = saved["seed"], saved["history"]
+    if checkpoints and (checkpoints.folder / checkpoint.MANIFEST).exists():
+        leaves, saved = checkpoint.load(checkpoints.folder, _KIND, _VERSION)
+        _require_same_run(saved, checkpoints, epochs)
+        restored = jax.device_put([leaves[str(number)] for number in range(len(leaves))])
+        state = jax.tree.unflatten(jax.tree.structure(state), restored)
+        seed, history = saved["seed"], saved["history"]
     if progress:
         progress(len(history))
     for epoch in range(len(history) + 1, epochs + 1):

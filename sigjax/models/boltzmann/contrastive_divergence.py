@@ -1,5 +1,6 @@
 """Training an RBM: the CD-k and persistent CD gradients, and one epoch of them through Optax."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -12,21 +13,26 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
 from sigjax.kernels.hardware import jit
-from sigjax.models.epochs import at_rest
-from sigjax.models.rbm import RBM, ChainKeys, Visible
+from sigjax.models.boltzmann.epochs import at_rest, take_batch
+from sigjax.models.boltzmann.rbm import RBM, ChainKeys, Visible
 
 
-class Rule(NamedTuple):
-    """How the weights move. `persistent` keeps the Markov chains running between batches."""
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """How the weights move. The rates are traced, so a search over them compiles once.
+
+    A momentum or decay of None costs nothing. `persistent` keeps the chains between batches.
+    """
 
     learning_rate: float
-    momentum: float
-    weight_decay: float
-    persistent: bool
+    momentum: float | None
+    weight_decay: float | None
+    persistent: bool = dataclasses.field(metadata={"static": True})
 
     def optimiser(self) -> optax.GradientTransformation:
-        descent = optax.sgd(self.learning_rate, self.momentum or None)
-        if not self.weight_decay:
+        descent = optax.sgd(self.learning_rate, self.momentum)
+        if self.weight_decay is None:
             return descent
         decay = optax.add_decayed_weights(
             self.weight_decay, mask=lambda tree: jax.tree.map(lambda leaf: leaf.ndim == 2, tree)
@@ -84,19 +90,7 @@ def gradient(
     return nnx.state(RBM(weights, visible_bias, weighted.sum(axis=0))), model_hidden
 
 
-def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:
-    """(batches, batch_size) row numbers in a random order. -1 fills up the last batch."""
-    order = np.append(rng.permutation(rows), np.full(-rows % batch_size, -1))
-    return order.reshape(-1, batch_size).astype(np.int32)
-
-
-def take_batch(data: Array, rows: Int[Array, " rows"]) -> tuple[Visible, Float[Array, " rows"]]:
-    """One row of `shuffled_batches` as float32 data, and each row's share of the batch."""
-    present = (rows >= 0).astype(jnp.float32)
-    return data[rows].astype(jnp.float32), present / present.sum()
-
-
-@functools.partial(jit, static_argnames=("graph", "rule"), donate_argnames="training")
+@functools.partial(jit, static_argnames="graph", donate_argnames="training")
 def train_epoch(
     graph: nnx.GraphDef,
     rule: Rule,

@@ -8,7 +8,6 @@ import pandas as pd
 from sigjax.data.dataset import Dataset
 from sigjax.evaluation.splits import generator
 from sigjax.studies.configs.two_step import TwoStepConfig
-from sigjax.studies.feature_sweeps import sweep_features
 from sigjax.studies.holdout import (
     detection_rates,
     first_writers,
@@ -19,6 +18,7 @@ from sigjax.studies.holdout import (
 )
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
+from sigjax.studies.two_step.feature_sweeps import sweep_features
 from sigjax.verification.two_step import SpecificClassifiers, TwoStepModel
 
 TABLE_1_WRITERS = (10, 20, 39, 44, 60, 120, 200, 240, 300)
