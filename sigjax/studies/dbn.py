@@ -39,9 +39,10 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
     if dataset.images is None:
         raise InputError(f"{dataset.name} holds features, and the DBN trains on images")
     epochs = sorted(set(config.epochs or ((100, 500) if config.dataset else (20,))))
-    run.begin(dataset)
+    frame = Pixels(config.image_size)
+    run.begin(dataset, also=frame.feature_space)
     with run.working("Framing", len(dataset)) as advance:
-        pixels = extract(dataset, Pixels(config.image_size), cache=False, progress=advance).vectors
+        pixels = extract(dataset, frame, cache=False, progress=advance).vectors
 
     def step(number: int) -> Tables:
         replication, stage = divmod(number, len(epochs) + 1)

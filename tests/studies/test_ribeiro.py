@@ -1,6 +1,7 @@
 import dataclasses
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,14 +11,14 @@ from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features
 from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
-from sigjax.features.dbn import Pixels
+from sigjax.features.dbn import DeepBeliefExtractor, Pixels
 from sigjax.features.extraction import extract, extract_images
 from sigjax.features.extractor import get_extractor
 from sigjax.studies.configs.two_step import TwoStepConfig
 from sigjax.studies.holdout import detection_rates, hold_out, is_forged
 from sigjax.studies.two_step import two_step as study
 
-SAMPLE = Path(__file__).parent / "samples" / "dbn_extractor_v1"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 @pytest.fixture(scope="module")
@@ -102,9 +103,32 @@ def test_dbn_writes_its_figures_and_an_extractor(folder, signatures, tmp_path):
         study(TwoStepConfig(dataset=folder, extractor=extractor.spec))
 
 
-def test_the_first_format_of_a_dbn_still_opens(signatures):
-    features = extract_images(signatures.images[:1], f"dbn:{SAMPLE}")
+@pytest.mark.parametrize("sample", ["dbn_extractor_v1", "dbn_extractor_v2"])
+def test_each_format_of_a_dbn_still_opens(signatures, sample):
+    features = extract_images(signatures.images[:1], f"dbn:{SAMPLES / sample}")
     np.testing.assert_allclose(features, [[0.5, 1 / (1 + np.exp(-1))]], atol=1e-6)
+
+
+def test_a_stored_dbn_keeps_the_frame_that_it_was_trained_on(signatures, tmp_path):
+    first, second = (DeepBeliefExtractor.load(SAMPLES / f"dbn_extractor_v{n}") for n in (1, 2))
+    first.save(tmp_path)
+    again, scan = DeepBeliefExtractor.load(tmp_path), signatures.images[0]
+    np.testing.assert_array_equal(again.prepare(scan), Pixels((8, 8), clipping=True).prepare(scan))
+    np.testing.assert_array_equal(second.prepare(scan), Pixels((8, 8)).prepare(scan))
+    assert again.feature_space == first.feature_space != second.feature_space
+
+
+@pytest.mark.parametrize("tail", [(980, 300), (20, 330), (520, 590)])
+def test_the_frame_holds_a_long_tail(tail):
+    page = np.full((600, 1000), 255, np.uint8)
+    scribble = np.random.default_rng(0).integers((420, 270), (580, 330), (60, 2))
+    cv2.polylines(page, [np.int32([*scribble, tail])], False, 0, 2)
+
+    def at_the_edge(frame):
+        pixels = frame.prepare(page).reshape(frame.shape)
+        return max(pixels[[0, -1]].max(), pixels[:, [0, -1]].max())
+
+    assert at_the_edge(Pixels()) < 0.1 < at_the_edge(Pixels(clipping=True))
 
 
 def test_the_paper_s_tone_does_not_reach_the_pixels(signatures):
