@@ -12,6 +12,7 @@ from pathlib import Path
 from sigjax.cli import verifying
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
+from sigjax.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         writers = listed_writers(dataset, writers.split(","), "train_writers")
     folder.mkdir(parents=True, exist_ok=True)  # a bad path is refused before the work
     progress = Run(console=True)
-    progress.say(verifying.printable(dataset))
+    progress.say(str(dataset))
     verifier = Verifier.train(
         dataset,
         arguments.extractor,
@@ -49,6 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
         track=lambda names: progress.track(names, "Comparing"),
     )
     verifier.save(folder)
-    print(verifying.printable(f"{verifier}: {folder}"))
+    print(printable(f"{verifier}: {folder}"))
     if not verifier.calibration.measured:
         print("There were no skilled forgeries, so its false-accept rates are estimates.")

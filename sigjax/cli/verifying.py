@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ import platformdirs
 
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
+from sigjax.text import printable
 
 if TYPE_CHECKING:
     from sigjax.verification.decision import Decision
@@ -105,15 +105,17 @@ def show(records: Sequence[dict[str, Any]], columns: Sequence[str], as_json: boo
     from rich.cells import cell_len, set_cell_size
 
     used = [name for name in columns if any(r.get(name) is not None for r in records)] or columns
-    rows = [list(used), *([printable(record.get(name)) for name in used] for record in records)]
+    rows = [list(used), *([_cell(record.get(name)) for name in used] for record in records)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
-def printable(value: Any) -> str:
-    """A value on one line, with whatever would steer or break a terminal written as an escape."""
-    text = "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+def _cell(value: Any) -> str:
+    return (
+        "-"
+        if value is None
+        else f"{value:.2f}"
+        if isinstance(value, float)
+        else printable(str(value))
+    )

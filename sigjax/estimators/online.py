@@ -26,6 +26,7 @@ from sigjax.models import checkpoint
 
 _KIND, _FORMAT = "online_kernel_classifier", 1
 _BATCH, _CHUNK = 64, 16_384  # rows in one step; rows whose features are held at once
+_STEPS = 32  # in one call to the device
 _ADAM = optax.scale_by_adam()
 _ARRAYS = ("landmarks_", "centre_", "projection_", "offset_", "weights_", "moments_")
 
@@ -104,12 +105,15 @@ class OnlineKernelClassifier(ClassifierMixin, BaseEstimator):
         for chunk in np.array_split(rng.permutation(len(x)), -(-len(x) // _CHUNK)):
             mapped = features.over(rows[chunk]) - self.offset_
             design = np.c_[mapped, np.ones(len(chunk))].astype(np.float32)
-            for _ in range(self.n_iter):
-                order = np.resize(rng.permutation(len(chunk)), (-(-len(chunk) // _BATCH), _BATCH))
-                for batch in order:
-                    weights, state = _step(
-                        weights, state, design[batch], labels[chunk[batch]], self._rates
-                    )
+            shape = -(-len(chunk) // _BATCH), _BATCH
+            passes = [np.resize(rng.permutation(len(chunk)), shape) for _ in range(self.n_iter)]
+            batches = np.concatenate(passes)
+            for start in range(0, len(batches), _STEPS):
+                due = np.resize(batches[start : start + _STEPS], (_STEPS, _BATCH))
+                count = min(_STEPS, len(batches) - start)
+                weights, state = _steps(
+                    weights, state, design[due], labels[chunk[due]], self._rates, count
+                )
         self.weights_, self.moments_ = np.asarray(weights), np.array([state.mu, state.nu])
         self.steps_ = int(state.count)
         return self
@@ -171,15 +175,20 @@ class OnlineKernelClassifier(ClassifierMixin, BaseEstimator):
 
 
 @jit
-def _step(
-    weights: Array, state: Any, design: Array, labels: Array, rates: Array
+def _steps(
+    weights: Array, state: Any, designs: Array, labels: Array, rates: Array, count: Array
 ) -> tuple[Array, Any]:
+    """A step of Adam on each of the first `count` batches."""
     learning_rate, alpha = rates
 
-    def loss(weights: Array) -> Array:
-        logits = jnp.matmul(design, weights, precision="highest")
-        errors = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
+    def loss(weights: Array, batch: Array) -> Array:
+        logits = jnp.matmul(designs[batch], weights, precision="highest")
+        errors = optax.softmax_cross_entropy_with_integer_labels(logits, labels[batch])
         return errors.mean() + alpha * jnp.sum(weights[:-1] ** 2)
 
-    update, state = _ADAM.update(jax.grad(loss)(weights), state)
-    return weights - learning_rate * update, state
+    def step(batch: Array, carried: tuple[Array, Any]) -> tuple[Array, Any]:
+        weights, state = carried
+        update, state = _ADAM.update(jax.grad(loss)(weights, batch), state)
+        return weights - learning_rate * update, state
+
+    return jax.lax.fori_loop(0, count, step, (weights, state))

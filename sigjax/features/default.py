@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from sigjax.data.cores import in_threads
 from sigjax.features.extractor import Extractor
 from sigjax.features.ink import find_ink
 from sigjax.features.strokes import WIDTH, Strokes, describe_strokes
 from sigjax.kernels.patterns import pool_patterns, stack_pooler
 
 SHAPES, PRESSURES, PEN_WIDTHS = 1600, 384, 64
+_FEWEST_FOR_JAX = 16  # which is the quicker only once it is imported and has compiled
 
 
 class DefaultExtractor(Extractor):
@@ -29,6 +31,8 @@ class DefaultExtractor(Extractor):
         return _as_rows(describe_strokes(find_ink(image)))
 
     def transform(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
+        if len(prepared) < _FEWEST_FOR_JAX:
+            return np.array(in_threads(_vector, prepared))
         from sigjax.features.batches import in_padded_batches
 
         pool = functools.partial(_vectors, pool=stack_pooler(), patterns=_patterns_on_device())
@@ -37,7 +41,7 @@ class DefaultExtractor(Extractor):
 
 def stroke_vector(strokes: Strokes) -> np.ndarray:
     """The default extractor's vector for strokes that are already described."""
-    return _vectors(_as_rows(strokes), pool_patterns, _patterns())
+    return _vector(_as_rows(strokes))
 
 
 def _as_rows(strokes: Strokes) -> np.ndarray:
@@ -45,6 +49,10 @@ def _as_rows(strokes: Strokes) -> np.ndarray:
     places, ones = strokes.places, np.ones_like(strokes.pressure)
     columns = strokes.descriptors, strokes.pressure, places, places**2, ones
     return np.column_stack([*columns, strokes.pen_width * ones])
+
+
+def _vector(rows: np.ndarray) -> np.ndarray:
+    return _vectors(rows, pool_patterns, _patterns())
 
 
 def _vectors(rows: np.ndarray, pool: Callable[..., Any], patterns: Sequence[Any]) -> np.ndarray:

@@ -46,7 +46,8 @@ def matcher(references: list[Points], jitted: bool | None = None) -> Callable[[P
     if len(references[0].places) > MAX_POINTS:
         raise ValueError(f"at most {MAX_POINTS} points can be matched")
     if jitted is None:
-        jitted = "jax" in sys.modules and sys.modules["jax"].default_backend() != "cpu"
+        jax = sys.modules.get("jax")
+        jitted = jax is not None and jax.default_backend() != "cpu"
     return _in_jax(references) if jitted else _in_numpy(references)
 
 

@@ -17,9 +17,9 @@ from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.calibrate import CalibrateConfig
 from sigjax.studies.inputs import open_dataset
-from sigjax.studies.operating_point import rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
+from sigjax.studies.verifying.operating_point import rates_at
 from sigjax.verification.calibration import DEFAULTS, Calibration
 from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.training import fitting

@@ -22,7 +22,7 @@ from sigjax.studies.dichotomizers import LearningSet, pairs_of
 from sigjax.studies.inputs import open_features
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
-from sigjax.studies.writer_sides import load_sides, testbed_for
+from sigjax.studies.verifying.writer_sides import load_sides, testbed_for
 
 Scored = Iterator[tuple[str, np.ndarray]]
 

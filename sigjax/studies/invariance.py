@@ -19,10 +19,10 @@ from sigjax.evaluation.trials import draw_trials
 from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.studies.configs.verification import InvarianceConfig
 from sigjax.studies.inputs import open_dataset
-from sigjax.studies.operating_point import rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
-from sigjax.studies.verifier_trials import decide_trials, shipped_fingerprint
+from sigjax.studies.verifying.operating_point import rates_at
+from sigjax.studies.verifying.trials import decide_trials, shipped_fingerprint
 from sigjax.verification.training.comparisons import Comparisons
 from sigjax.verification.verifier import FAR_PERCENT, Verifier
 

@@ -16,11 +16,11 @@ from sigjax.evaluation.trials import Attempt, Trials
 from sigjax.studies.configs.dichotomy import SvmConfig
 from sigjax.studies.configs.verification import BASELINES, VERIFIERS, VerificationStudyConfig
 from sigjax.studies.inputs import Features, listed, open_dataset, open_features
-from sigjax.studies.operating_point import intervals, rates_at
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
-from sigjax.studies.verifier_trials import VerifierTrials, shipped_fingerprint
-from sigjax.studies.writer_sides import load_sides, testbed_for
+from sigjax.studies.verifying.operating_point import intervals, rates_at
+from sigjax.studies.verifying.trials import VerifierTrials, shipped_fingerprint
+from sigjax.studies.verifying.writer_sides import load_sides, testbed_for
 
 _COUNTS = (1, 3, 5)
 
@@ -100,7 +100,7 @@ class _Study:
             decide = functools.partial(self.verifiers.decide, model, train)
             return {count: decide(trials.with_references(count)) for count in self.counts}
         from sigjax.studies.dichotomizers import train_dichotomizers
-        from sigjax.studies.writer_svms import WriterSvms
+        from sigjax.studies.verifying.writer_svms import WriterSvms
 
         seed, signatures = self.config.seed, self.testbed.protocol.learning
         if model == "wd_svm":

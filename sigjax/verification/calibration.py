@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -52,8 +53,9 @@ class Calibration:
 
     def at(self, table: np.ndarray, references: int) -> np.ndarray:
         """The row of one of the tables for any number of references."""
-        place, known = np.log(references), np.log(self.counts)
-        return np.apply_along_axis(lambda column: np.interp(place, known, column), 0, table)
+        place = np.interp(np.log(references), np.log(self.counts), np.arange(len(table)))
+        below, above = table[math.floor(place)], table[math.ceil(place)]
+        return below + place % 1 * (above - below)
 
     def to_json(self) -> dict[str, Any]:
         return {

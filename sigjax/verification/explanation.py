@@ -3,13 +3,13 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from sigjax.data.cores import in_threads
 from sigjax.data.files import is_synthetic_file
 from sigjax.data.images import ImageSource, describe, read_image
 from sigjax.errors import InputError
 from sigjax.features.ink import find_ink
 from sigjax.verification.decision import Decision
 from sigjax.verification.image_scorer.disagreement import disagreement, reduced
-from sigjax.verification.threads import in_threads
 from sigjax.verification.verifier import References, Signatures, Verifier
 
 _PANEL, _GAP, _COLUMNS = (300, 150), 16, 2

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
+from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset
 from sigjax.data.images import list_images
 from sigjax.data.limits import check_limit
@@ -20,7 +21,6 @@ from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.saved import Parts, read_parts, write_parts
 from sigjax.verification.scorer import Claim, Template, distinct
-from sigjax.verification.threads import in_threads
 
 if TYPE_CHECKING:
     from sigjax.verification.training.fitting import Fitted, Track
@@ -41,6 +41,7 @@ class References(NamedTuple):
     templates: list[Template]
     within: np.ndarray
     places: np.ndarray  # of these among the signatures that were given
+    order: list[int] | None = None  # in which `Verifier.fuse` groups them, if they are many
 
 
 class Verifier:
@@ -140,9 +141,9 @@ class Verifier:
         """`enroll` for signatures that the scorer has described."""
         within = self.scorer.compare(templates, templates)
         kept = distinct(self.scorer, within)
-        return References(
-            self.scorer.space, [templates[i] for i in kept], within[np.ix_(kept, kept)], kept
-        )
+        templates = [templates[place] for place in kept]
+        order = self._order(templates) if len(kept) > self.calibration.counts[-1] else None
+        return References(self.scorer.space, templates, within[np.ix_(kept, kept)], kept, order)
 
     def score(self, references: Signatures | References, questioned: Signatures) -> np.ndarray:
         """(n,) scores on one scale for all writers. Higher is more genuine.
@@ -177,7 +178,8 @@ class Verifier:
     ) -> list[Decision]:
         """`verify` for signatures that the scorer has described."""
         across = self.scorer.compare(questioned, references.templates)
-        scores = self.fuse(Claim(questioned, references.templates, across, references.within))
+        claim = Claim(questioned, references.templates, across, references.within)
+        scores = self.fuse(claim, references.order)
         count = len(references.templates)
         threshold = self.threshold(count, far_percent)
         return [
@@ -186,17 +188,21 @@ class Verifier:
             for found in [references.places[copies]]
         ]
 
-    def fuse(self, claim: Claim) -> np.ndarray:
+    def fuse(self, claim: Claim, order: list[int] | None = None) -> np.ndarray:
         """Scores from comparisons that are already made."""
         count, most = len(claim.references), int(self.calibration.counts[-1])
         if count <= most:
             return self.calibration.score(self.scorer.evidence(claim), count)
         # Thresholds are known only so far. Beyond, every reference counts alike in the mean over
-        # groups of that size, in an order that does not depend on how they were given.
-        summaries = np.array(in_threads(self.scorer.summary, claim.references))
-        order = np.argsort(summaries @ summaries.mean(axis=0), kind="stable")
+        # groups of that size.
+        order = order or self._order(claim.references)
         groups = (np.roll(order, start)[:most] for start in range(count))
         return np.mean([self.fuse(claim.with_references(group)) for group in groups], axis=0)
+
+    def _order(self, references: Sequence[Template]) -> list[int]:
+        """An order that does not depend on how the references were given."""
+        summaries = np.array(in_threads(self.scorer.summary, references))
+        return np.argsort(summaries @ summaries.mean(axis=0), kind="stable").tolist()
 
     def listed(self, signatures: Signatures) -> Any:
         """Signatures as a list of images or an (n, d) array, whichever this verifier takes."""
@@ -207,8 +213,8 @@ class Verifier:
         if isinstance(signatures, str | os.PathLike):
             path = Path(signatures).expanduser()
             return list_images(path) if path.is_dir() else [signatures]
-        if isinstance(signatures, Image.Image):
-            return [signatures]
+        if isinstance(signatures, bytes | io.IOBase) or not isinstance(signatures, Iterable):
+            return [signatures]  # one PIL image, or else what reading will refuse by name
         shape = getattr(signatures, "shape", None)
         if shape is not None and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
             raise InputError(

@@ -82,9 +82,9 @@ def dry_runs():
     from sigjax.evaluation.trials import draw_trials
     from sigjax.features.extraction import extract_images
     from sigjax.features.trained import network_extractor, network_input
-    from sigjax.models.network_training import NetworkTrainer, Recipe
-    from sigjax.models.objectives import OBJECTIVES
-    from sigjax.studies.writer_svms import WriterSvms
+    from sigjax.models.networks.objectives import OBJECTIVES
+    from sigjax.models.networks.training import NetworkTrainer, Recipe
+    from sigjax.studies.verifying.writer_svms import WriterSvms
     from sigjax.verification.feature_scorer import critic
     from sigjax.verification.image_scorer import ImageScorer
 
@@ -99,7 +99,7 @@ def dry_runs():
             if network == "compact":
                 extractor.local_maps(list(inputs))
     for spec in ("default", "handcrafted:all"):
-        extract_images(images, spec)
+        extract_images(images * 8, spec)
     templates = ImageScorer().describe(images)
     ImageScorer().compare(templates, templates)
 

@@ -165,3 +165,8 @@ def test_the_default_extractor_tells_writers_apart(scans):
     features = extract_images(scans)
     distances = np.linalg.norm(features[:, None] - features, axis=2) + np.diag([np.inf] * 9)
     np.testing.assert_array_equal(distances.argmin(axis=1) // 3, np.arange(9) // 3)
+
+
+def test_the_default_extractor_gives_few_images_the_vectors_that_it_gives_many(scans):
+    few, many = (extract_images([scans[0], scans[1]] * copies) for copies in (1, 10))
+    np.testing.assert_allclose(few, many[:2], atol=5e-5)

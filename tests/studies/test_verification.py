@@ -14,12 +14,12 @@ from sigjax.errors import InputError
 from sigjax.evaluation.protocols import Protocol
 from sigjax.evaluation.trials import draw_trials
 from sigjax.studies.configs.verification import VerificationStudyConfig
-from sigjax.studies.operating_point import intervals
 from sigjax.studies.run import Run
 from sigjax.studies.verification import _Study
 from sigjax.studies.verification import verification as verification_study
-from sigjax.studies.writer_sides import with_sides
-from sigjax.studies.writer_svms import WriterSvms
+from sigjax.studies.verifying.operating_point import intervals
+from sigjax.studies.verifying.writer_sides import with_sides
+from sigjax.studies.verifying.writer_svms import WriterSvms
 from sigjax.verification.calibration import Calibration
 from sigjax.verification.verifier import Verifier
 

@@ -49,6 +49,14 @@ def test_verifying_by_name_equals_verifying_by_references(gallery, verifier, peo
     assert gallery.enroll("first", people[0, :2], replace=True) == 2
 
 
+def test_many_references_score_alike_from_the_gallery(gallery, verifier, people):
+    references, asked = people[1:3].reshape(20, -1), people[3, :2]
+    gallery.enroll("many", references[:15])
+    assert gallery.enroll("many", references[15:]) == 20
+    expected = verifier.score(references[::-1], asked)
+    assert [d.score for d in gallery.verify("many", asked)] == pytest.approx(expected)
+
+
 def test_identification_names_the_writer_or_nobody(gallery, people):
     for number in range(1, 15):
         gallery.enroll(f"p{number}", people[number, :8])

@@ -87,6 +87,8 @@ def test_unusable_input_is_refused(verifier, drawn):
     for references, asked in (([], own), (own[:1], [blank]), (np.ones((3, 2048)), own)):
         with pytest.raises(InputError):
             verifier.score(references, asked)
+    with pytest.raises(InputError, match="not BytesIO"):
+        verifier.score(own[:1], io.BytesIO(b"an upload"))
     with pytest.raises(InputError, match="limit"):
         verifier.enroll(own * 100)
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from sigjax.data.cores import in_threads
 from sigjax.data.images import read_image
 from sigjax.data.limits import check_limit
 from sigjax.errors import InputError
@@ -19,7 +20,6 @@ from sigjax.verification.archive import pack, unpack
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.feature_scorer.views import unit_rows
 from sigjax.verification.gallery.store import VERSION, GalleryStore, Transaction
-from sigjax.verification.threads import in_threads
 from sigjax.verification.verifier import (
     BATCH,
     FAR_PERCENT,
@@ -187,8 +187,8 @@ class Gallery:
         }
         arrays["within"] = enrolled.within
         summary = unit_rows(np.array(summaries, np.float32).mean(axis=0))
-        packed = pack(VERSION, {"places": enrolled.places.tolist()}, arrays)
-        store.put_templates(name, enrolled.space, summary, packed)
+        header = {"places": enrolled.places.tolist(), "order": enrolled.order}
+        store.put_templates(name, enrolled.space, summary, pack(VERSION, header, arrays))
 
     def _get(self, store: Transaction, name: str) -> References:
         space = self.verifier.scorer.space
@@ -199,7 +199,7 @@ class Gallery:
             {key.removeprefix("template_"): stack[row] for key, stack in arrays.items()}
             for row in range(len(within))
         ]
-        return References(space, templates, within, places)
+        return References(space, templates, within, places, header.get("order"))
 
     def _encode(self, signature: Any) -> bytes:
         if not self.verifier.takes_images:

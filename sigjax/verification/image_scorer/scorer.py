@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sigjax.data.cores import in_threads
 from sigjax.data.images import ImageSource, describe, read_image
 from sigjax.errors import InputError
 from sigjax.features.default import stroke_vector
@@ -19,7 +20,6 @@ from sigjax.verification.image_scorer.evidence import (
 )
 from sigjax.verification.image_scorer.templates import LocalNetwork, make_template, strokes_of
 from sigjax.verification.scorer import Claim, Template
-from sigjax.verification.threads import in_threads
 
 VERSION = "matching/1"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sigjax.verification.threads import in_threads
+from sigjax.data.cores import in_threads
 
 
 def blas_threads():

@@ -1,0 +1,1 @@
+"""What the studies of the verifier share: verification, extensions, invariance and calibrate."""
