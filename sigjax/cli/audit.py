@@ -10,6 +10,7 @@ import json
 import re
 from pathlib import Path
 
+import sigjax
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 
@@ -30,13 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import sigjax
     from sigjax.data.load import load_dataset
-    from sigjax.reports.audit import report
-    from sigjax.reports.spreadsheet import write_csv
-    from sigjax.reports.terminal import print_report, say
-    from sigjax.studies.audit import audit
-    from sigjax.studies.run import Run
 
     dataset = load_dataset(arguments.path)
     source = str(Path(arguments.path).expanduser().resolve())
@@ -44,6 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
     usual = f"results/audit-{name}-{hashlib.sha256(ascii(source).encode()).hexdigest()[:6]}"
     folder = (arguments.output_dir or Path(usual)).expanduser()
     _check_free(folder, source)
+
+    from sigjax.reports.audit import report
+    from sigjax.reports.spreadsheet import write_csv
+    from sigjax.reports.terminal import print_report, say
+    from sigjax.studies.audit import audit
+    from sigjax.studies.run import Run
 
     tables = audit(dataset, Run(console=True))
     page = report(tables)

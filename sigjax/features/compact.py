@@ -13,7 +13,7 @@ from sigjax.features.extractor import Extractor, fingerprint
 from sigjax.features.frame import framed
 from sigjax.features.ink import find_ink
 from sigjax.kernels.devices import put, rowwise
-from sigjax.models.compact import INPUT_SHAPE, CompactNetwork
+from sigjax.models.networks.compact import INPUT_SHAPE, CompactNetwork
 
 
 class CompactInput(Extractor):

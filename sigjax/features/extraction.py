@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -140,21 +141,27 @@ def _prepared(
                 raise
             raise InputError(f"{labels[row]}: {error}") from error
 
-    def submit(start: int) -> list[Future]:
-        return [pool.submit(prepare, row) for row in rows[start : start + size]]
+    def submit(batch: Sequence[int]) -> list[Future]:
+        return [pool.submit(prepare, row) for row in batch]
 
-    size = extractor.batch_size
+    batches = _batches(rows, extractor.batch_size)
     pool = ThreadPoolExecutor(usable_cores())
     # With a thread on each core, BLAS's own threads only get in the way, unless `transform` works.
-    all_in_threads = len(rows) > size and type(extractor).transform is Extractor.transform
+    all_in_threads = len(batches) > 1 and type(extractor).transform is Extractor.transform
     with blas_on_one_thread() if all_in_threads else contextlib.nullcontext():
         try:
-            ahead = submit(0)
-            for start in range(0, len(rows), size):
-                due, ahead = ahead, submit(start + size)
-                yield rows[start : start + size], [future.result() for future in due]
+            ahead = submit(batches[0]) if batches else []
+            for batch, following in zip(batches, [*batches[1:], ()], strict=False):
+                due, ahead = ahead, submit(following)
+                yield batch, [future.result() for future in due]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _batches(rows: Sequence[int], size: int) -> list[Sequence[int]]:
+    """The last is never tiny, since a network would be compiled once more for so few images."""
+    starts = [min(start, len(rows) - size // 4) for start in range(size, len(rows), size)]
+    return [rows[a:b] for a, b in itertools.pairwise([0, *starts, len(rows)]) if a < b]
 
 
 def _transformed(extractor: Extractor, prepared: list[np.ndarray], labels: list[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""SigNet's forward pass, rearranged for speed. `models.signet` is the plain form, for training."""
+"""SigNet's forward pass, rearranged for speed. `models.networks` has the plain form, to train."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 
 
 def fold(weights: dict) -> tuple[Layer, ...]:
-    """The state of a `models.signet.SigNet`, as nested arrays, in the form that `forward` takes."""
+    """The state of an NNX `SigNet`, as nested arrays, in the form that `forward` takes."""
     layers = []
     for name in KERNEL_SHAPES:
         norm = weights[name]["norm"]

@@ -18,6 +18,7 @@ from sigjax.features.ink import find_ink
 
 _THUMBNAIL = (96, 24)
 _LEAST_CORRELATION = 0.93  # nobody signs twice so alike
+_ROWS_AT_ONCE = 256
 _CACHE = "near-duplicates-v2"
 
 
@@ -31,10 +32,12 @@ def thumbnail(ink: np.ndarray) -> np.ndarray:
 def look_alikes(thumbnails: dict[int, np.ndarray]) -> Iterator[tuple[int, int, float]]:
     """Each row that repeats an earlier one, with that one and their correlation."""
     rows, vectors = list(thumbnails), np.array(list(thumbnails.values()))
-    for index in range(1, len(rows)):
-        correlations = vectors[:index] @ vectors[index]
-        if (best := float(correlations.max())) >= _LEAST_CORRELATION:
-            yield rows[index], rows[correlations.argmax()], min(best, 1.0)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        stop = start + _ROWS_AT_ONCE
+        earlier = np.tril(vectors[start:stop] @ vectors[:stop].T, start - 1)
+        for row, correlations in zip(rows[start:stop], earlier, strict=True):
+            if (best := float(correlations.max())) >= _LEAST_CORRELATION:
+                yield row, rows[correlations.argmax()], min(best, 1.0)
 
 
 def mark_near_duplicates(

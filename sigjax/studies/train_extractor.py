@@ -1,25 +1,27 @@
 """Train a feature extractor on some writers, and follow its error on others."""
 
+import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sigjax.data.dataset import Dataset, Kind
+from sigjax.data.load import load_dataset
 from sigjax.errors import InputError
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.protocols import protocol_for
 from sigjax.evaluation.splits import generator
-from sigjax.evaluation.trials import draw_trials
+from sigjax.evaluation.trials import Trials, draw_trials
 from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.features.extraction import prepare_images
 from sigjax.features.extractor import Extractor
 from sigjax.features.trained import SUBFOLDER, network_extractor, network_input, save_trained
 from sigjax.models import checkpoint
-from sigjax.models.network_training import NetworkTrainer, Recipe
-from sigjax.models.objectives import OBJECTIVES
+from sigjax.models.networks.objectives import OBJECTIVES
+from sigjax.models.networks.training import NetworkTrainer, Recipe
 from sigjax.studies.configs.train_extractor import TrainExtractorConfig
 from sigjax.studies.inputs import open_dataset
 from sigjax.studies.run import Run
@@ -35,7 +37,12 @@ Validation = Callable[[Extractor], dict[str, float]]
 def train_extractor(config: TrainExtractorConfig, run: Run | None = None) -> Tables:
     """Train, and leave the network in the run's folder. `extra["curve"]` has a row an epoch."""
     run = run or Run()
-    dataset = open_dataset(config.dataset, run)
+    source: str | Dataset = config.dataset
+    if config.dataset:  # to refuse wrong writers before every image is searched for copies
+        with run.working(f"Reading {config.dataset}"):
+            source = load_dataset(config.dataset)
+        _split(source, config)
+    dataset = open_dataset(source, run)
     objective = OBJECTIVES[config.network]
     train_ids, validation_ids = _split(dataset, config)
     known = dataset.select(writers=train_ids)
@@ -88,10 +95,28 @@ def train_extractor(config: TrainExtractorConfig, run: Run | None = None) -> Tab
     return run.finish(tables)
 
 
+def cosine_rates(dataset: Dataset, seed: int = 0) -> dict[str, float]:
+    """The learning curve's error rates, for any features: by cosine to the references' mean."""
+    vectors, rates = _unit(dataset.vectors), []
+    for trials in _draws(dataset, seed):
+        centres = _unit(vectors[trials.references].mean(axis=1))
+        scores = (vectors[trials.questioned] * centres[trials.claims]).sum(axis=1)
+        rates.append(error_rates(scores, trials.kinds, trials.claims))
+    return {name: float(np.mean([rate[name] for rate in rates])) for name in _RATES}
+
+
+def _draws(dataset: Dataset, seed: int) -> list[Trials]:
+    writers, protocol = dataset.writer_ids, protocol_for(dataset)
+    return [
+        draw_trials(dataset, writers, protocol, generator(seed, "trials", draw))
+        for draw in range(_VALIDATION_DRAWS)
+    ]
+
+
 def _split(dataset: Dataset, config: TrainExtractorConfig) -> tuple[list[str], list[str]]:
     """The writers who train and those who validate. Neither includes an exploitation part."""
     reserved = set(dataset.writers[dataset.parts == "exploitation"].tolist())
-    usable = [writer for writer in dataset.writer_ids if writer not in reserved]
+    usable = _without(dataset.writer_ids, reserved)
 
     def listed(flag: str) -> list[str]:
         writers = listed_writers(dataset, getattr(config, flag), flag)
@@ -102,12 +127,12 @@ def _split(dataset: Dataset, config: TrainExtractorConfig) -> tuple[list[str], l
         return writers
 
     train, validation = listed("train_writers"), listed("validation_writers")
-    if both := [writer for writer in train if writer in validation]:
+    if both := sorted(set(train) & set(validation)):
         raise InputError(f"writer {both[0]} is in both --train_writers and --validation_writers")
     if not usable:
         raise InputError(f"{dataset.name} is an exploitation part, which is for testing")
     if not validation:
-        others = [writer for writer in usable if writer not in train]
+        others = _without(usable, train)
         set_aside = set(dataset.writers[dataset.parts == "validation"].tolist())
         validation = [writer for writer in others if writer in set_aside]
         if not validation and train:
@@ -115,7 +140,12 @@ def _split(dataset: Dataset, config: TrainExtractorConfig) -> tuple[list[str], l
         elif not validation and len(usable) >= 12:
             shuffled = generator(config.seed, "validation").permutation(usable)
             validation = shuffled[: len(usable) // 6].tolist()
-    return train or [writer for writer in usable if writer not in validation], validation
+    return train or _without(usable, validation), validation
+
+
+def _without(writers: list[str], unwanted: Iterable[str]) -> list[str]:
+    barred = set(unwanted)
+    return [writer for writer in writers if writer not in barred]
 
 
 def _prepared(dataset: Dataset, preprocessing: Extractor, run: Run) -> np.ndarray:
@@ -126,29 +156,21 @@ def _prepared(dataset: Dataset, preprocessing: Extractor, run: Run) -> np.ndarra
 def _validation(
     dataset: Dataset, writers: list[str], preprocessing: Extractor, seed: int, run: Run
 ) -> Validation | None:
-    """Error rates of the cosine to the references' mean, on the same trials after every epoch."""
+    """`cosine_rates` of the validation writers, on the same trials after every epoch."""
     if not writers:
         run.note("No writer was left for validation, so there are no error rates.")
         return None
     held_out = dataset.select(writers=writers)
     try:
-        draws = [
-            draw_trials(held_out, writers, protocol_for(held_out), generator(seed, "trials", draw))
-            for draw in range(_VALIDATION_DRAWS)
-        ]
+        _draws(held_out, seed)
     except InputError as error:
         run.note(f"There are no error rates. {error}.")
         return None
     images = _prepared(held_out, preprocessing, run)
 
     def validate(extractor: Extractor) -> dict[str, float]:
-        vectors = _unit(extractor.transform(list(images)))
-        rates = []
-        for trials in draws:
-            centres = _unit(vectors[trials.references].mean(axis=1))
-            scores = (vectors[trials.questioned] * centres[trials.claims]).sum(axis=1)
-            rates.append(error_rates(scores, trials.kinds, trials.claims))
-        return {name: float(np.mean([rate[name] for rate in rates])) for name in _RATES}
+        features = extractor.transform(list(images))
+        return cosine_rates(dataclasses.replace(held_out, features=features), seed)
 
     return validate
 

@@ -15,7 +15,7 @@ import sigjax
 # These decide nothing, so they may multiply at the device's own precision.
 ROUGH = {
     "sigjax.kernels.expansion:_first_order",  # ranks rows for the SVM, which checks them all later
-    "sigjax.models.network_training:step",  # gradients of a random batch
+    "sigjax.models.networks.training:step",  # gradients of a random batch
 }
 
 

@@ -17,10 +17,10 @@ from sigjax.features.compact import CompactExtractor
 from sigjax.features.extraction import extract
 from sigjax.kernels import devices, hardware
 from sigjax.kernels.dichotomy import Pairs
-from sigjax.models import objectives
-from sigjax.models.blocks import conv_block
-from sigjax.models.compact import CompactNetwork
-from sigjax.models.network_training import NetworkTrainer, Recipe
+from sigjax.models.networks import objectives
+from sigjax.models.networks.blocks import conv_block
+from sigjax.models.networks.compact import CompactNetwork
+from sigjax.models.networks.training import NetworkTrainer, Recipe
 
 TOLERANCES = {"svm": 5e-3, "classes": 5e-3, "hart": 0, "kdn": 0, "features": 1e-5, "weights": 1e-5}
 

@@ -15,10 +15,10 @@ from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
 from sigjax.features.extraction import extract
 from sigjax.features.extractor import get_extractor
-from sigjax.features.pth import read_state_dict
 from sigjax.features.signet import import_weights
-from sigjax.features.signet_preprocessing import crop_centre
-from sigjax.models.signet import SigNet
+from sigjax.features.signet.preprocessing import crop_centre
+from sigjax.features.signet.pth import read_state_dict
+from sigjax.models.networks.signet import SigNet
 
 SAMPLES = Path(__file__).parent / "samples"
 LEGACY, ZIP = SAMPLES / "signet_legacy.pth", SAMPLES / "signet_zip.pth"

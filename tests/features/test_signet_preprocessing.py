@@ -6,7 +6,7 @@ from scipy import ndimage
 from sigjax.data.images import read_image
 from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
-from sigjax.features.signet_preprocessing import crop_centre, preprocess
+from sigjax.features.signet.preprocessing import crop_centre, preprocess
 
 CANVAS = (600, 850)
 

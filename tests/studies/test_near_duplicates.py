@@ -19,3 +19,15 @@ def test_a_recropped_and_retoned_copy_goes_and_the_answer_is_cached(monkeypatch)
     assert without_near_duplicates(dataset).samples.tolist() == expected
     monkeypatch.setattr(near_duplicates, "read_image", lambda _: pytest.fail("read again"))
     assert without_near_duplicates(dataset).samples.tolist() == expected
+
+
+def test_look_alikes_agree_with_a_plain_loop(monkeypatch):
+    monkeypatch.setattr(near_duplicates, "_ROWS_AT_ONCE", 7)
+    vectors = np.random.default_rng(0).normal(size=(40, 4))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = {row: (vectors[:row] @ vectors[row]).argmax() for row in range(1, 40)}
+    expected = [pair for pair in nearest.items() if vectors[pair[0]] @ vectors[pair[1]] >= 0.93]
+    found = [
+        (row, other) for row, other, _ in near_duplicates.look_alikes(dict(enumerate(vectors)))
+    ]
+    assert found == expected != []

@@ -15,8 +15,8 @@ from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
 from sigjax.features.extraction import extract
 from sigjax.features.extractor import get_extractor
-from sigjax.models.network_training import NetworkTrainer
-from sigjax.models.objectives import OBJECTIVES
+from sigjax.models.networks.objectives import OBJECTIVES
+from sigjax.models.networks.training import NetworkTrainer
 from sigjax.studies.configs.train_extractor import TrainExtractorConfig
 from sigjax.studies.train_extractor import _split
 

@@ -16,6 +16,7 @@ from sigjax.data.limits import MAX_ARRAY_BYTES, MAX_FEATURES, MAX_SIGNATURES, ch
 from sigjax.errors import InputError
 
 FORMAT_VERSION = 1
+SIGVER_IMAGES = "sigver's preprocessed images"
 # sigver's `user_mapping` is a pickle, and is left out.
 _KEYS = (
     *("features", "x", "y", "yforg", "filenames", "writers", "parts", "digests"),
@@ -159,7 +160,7 @@ def load_array_file(path: Path) -> Dataset:
     features, images = None, None
     if "x" in arrays and "features" not in arrays:
         images = _sigver_images(arrays.pop("x"), path)
-        rows, layout = len(images), "sigver's preprocessed images"
+        rows, layout = len(images), SIGVER_IMAGES
     else:
         features = checked_features(arrays, path)
         rows, layout = len(features), f"{path.suffix.lower()} file"

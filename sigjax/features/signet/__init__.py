@@ -13,11 +13,12 @@ import numpy as np
 
 from sigjax.data.dataset import Dataset
 from sigjax.data.families import CANVASES
+from sigjax.data.layouts.arrays import SIGVER_IMAGES
 from sigjax.errors import InputError
 from sigjax.features.batches import images_a_call, in_padded_batches
 from sigjax.features.extractor import Extractor, fingerprint
-from sigjax.features.pth import read_state_dict
-from sigjax.features.signet_preprocessing import RESIZED, crop_centre, preprocess
+from sigjax.features.signet.preprocessing import RESIZED, crop_centre, preprocess
+from sigjax.features.signet.pth import read_state_dict
 from sigjax.kernels.signet import KERNEL_SHAPES, Layer, fold, forward
 from sigjax.storage import cache_folder
 
@@ -39,7 +40,7 @@ class SigNetInput(Extractor):
 
     def for_dataset(self, dataset: Dataset) -> SigNetInput:
         adapted = copy.copy(self)
-        adapted._preprocessed = dataset.layout == "sigver's preprocessed images"
+        adapted._preprocessed = dataset.layout == SIGVER_IMAGES
         if not self._canvas_is_chosen and dataset.family in CANVASES:
             adapted.canvas = rows, columns = CANVASES[dataset.family]
             adapted.spec = self.spec and f"{split_canvas(self.spec)[0]}@{rows}x{columns}"
@@ -56,7 +57,7 @@ class SigNetInput(Extractor):
 
 
 class SigNetExtractor(SigNetInput):
-    """2,048 values. `weights` is the state of a `models.signet.SigNet` as nested arrays."""
+    """2,048 values. `weights` is the state of a `SigNet` as nested arrays."""
 
     name = "signet"
 
@@ -105,7 +106,7 @@ def split_canvas(text: str) -> tuple[str, Canvas | None]:
 
 
 def import_weights(path: Path) -> dict:
-    """A .pth file's tensors as the state of a `models.signet.SigNet`."""
+    """A .pth file's tensors as the state of a `SigNet`."""
     return weights_of_state(read_state_dict(path), str(path))
 
 

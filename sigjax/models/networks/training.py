@@ -12,7 +12,7 @@ import optax
 from flax import nnx
 
 from sigjax.kernels.devices import by_rows, put, shared
-from sigjax.models.objectives import OBJECTIVES
+from sigjax.models.networks.objectives import OBJECTIVES
 
 
 class Recipe(NamedTuple):

@@ -7,8 +7,9 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
 from sigjax.kernels.augmentation import distort, mirror, random_crop
-from sigjax.models.compact import CompactNetwork
-from sigjax.models.signet import SigNet
+from sigjax.kernels.signet import INPUT_SHAPE
+from sigjax.models.networks.compact import CompactNetwork
+from sigjax.models.networks.signet import SigNet
 
 
 class SigNetObjective(nnx.Module):
@@ -33,7 +34,7 @@ class SigNetObjective(nnx.Module):
     ) -> tuple[Array, Array]:
         """The loss, and the share of signatures that were classified correctly."""
         keys = jax.random.split(key, len(images))
-        crops = jax.vmap(lambda key, image: random_crop(key, image, (150, 220)))(keys, images)
+        crops = jax.vmap(lambda key, image: random_crop(key, image, INPUT_SHAPE))(keys, images)
         features = self.network(crops, training=True)
         logits = self.writer(features)
         genuine = (~forged).astype(jnp.float32)

@@ -4,7 +4,7 @@ import jax
 from flax import nnx
 from jaxtyping import Array, Float
 
-from sigjax.models.blocks import conv_block
+from sigjax.models.networks.blocks import conv_block
 
 INPUT_SHAPE = (96, 192)
 

@@ -3,7 +3,7 @@
 from flax import nnx
 from jaxtyping import Array, Float
 
-from sigjax.models.blocks import conv_block, dense_block
+from sigjax.models.networks.blocks import conv_block, dense_block
 
 
 class SigNet(nnx.Module):

@@ -1,0 +1,1 @@
+"""The convolutional networks that learn features from signatures, and their training."""
