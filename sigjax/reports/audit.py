@@ -29,9 +29,10 @@ _HEADINGS = {
 
 def report(tables: Tables) -> Report:
     """Findings first, then the evidence for them."""
-    problems = int((tables.results["level"] == "problem").sum())
+    places = np.flatnonzero(tables.results["level"] == "problem").tolist()
+    problems = len(places)
     verdict = {0: "No problem was", 1: "One problem was"}.get(problems, f"{problems} problems were")
-    findings = Table(tables.results[["level", "finding"]])
+    findings = Table(tables.results[["level", "finding"]], stressed=places)
     sections = [
         Section("Findings", [findings] * bool(len(tables.results))),
         Section("Counts", [Table(_headed(tables.extra["counts"]), "Signatures", printed=True)]),
@@ -59,8 +60,8 @@ def _cues(tables: Tables) -> Iterator[str | Table | Figure]:
         _headed(tables.extra["cues"]),
         "How well each cue alone tells genuine from forged",
         printed=True,
-        remark="0.5 is chance and 1 is perfect. AUC uses one rule for all writers; AUC per writer "
-        "compares with half of that writer's genuine signatures.",
+        remark="The area under the ROC curve is 0.5 by chance and 1 at best. AUC uses one rule for "
+        "all writers; AUC per writer compares with half of that writer's genuine signatures.",
     )
     images = tables.extra["images"].dropna(subset="paper")
     figure, axes = new_figure(columns=4, height=2.5)

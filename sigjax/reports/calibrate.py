@@ -1,27 +1,32 @@
 """The report of a refit of the shipped constants."""
 
 from sigjax.reports.page import Report, Section, Table
-from sigjax.reports.style import mean_and_deviation
+from sigjax.reports.summaries import headings, mean_and_deviation
 from sigjax.studies.tables import Tables
 
-_LEAD = (
-    "The constants are in defaults.json beside this page. To ship them, copy that file over "
-    "sigjax/verification/defaults.json."
-)
-_COLUMNS = {
-    "eer_global": "Global EER",
-    "eer_random": "Random EER",
-    "default_frr": "False rejects",
-    "default_far_skilled": "Skilled accepted",
-    "default_far_random": "Random accepted",
+_LEAD = "The verifier's weights and thresholds, fitted anew: see defaults.json beside this page."
+_SHIPPING = " To ship them, copy that file over sigjax/verification/defaults.json."
+_CAVEAT = "Decisions are at the default threshold. Rates flatter where the writers set it."
+_MODELS = {
+    "images": "Images",
+    "images_other_sets": "Images, with constants fitted to the other data sets alone",
+    "vectors": "Feature vectors, trained without forgeries",
+    "vectors_forged": "Feature vectors, trained with forgeries",
+    "vectors_critic": "Feature vectors, trained with forgeries and the critic",
 }
+_COLUMNS = headings(
+    "eer_global", "eer_random", "default_frr", "default_far_skilled", "default_far_random"
+)
 
 
 def report(tables: Tables) -> Report:
-    summary = mean_and_deviation(tables.results, ["dataset", "model", "references"], _COLUMNS)
-    remark = (
-        "These writers set the constants, so their rates flatter. Rows of images_other_sets use "
-        "constants fitted without that data set, and show how they carry over to a new one."
-    )
-    table = Table(summary, "Errors in percent, at the default threshold", printed=True)
-    return Report("Calibration", _LEAD, [Section("Fit", [remark, table])], tables)
+    blocks = [
+        Table(
+            mean_and_deviation(own, ["dataset", "references"], _COLUMNS),
+            f"{_MODELS[str(model)]}: errors in %",
+            printed=True,
+        )
+        for model, own in tables.results.groupby("model", sort=False)
+    ]
+    lead = _LEAD + _SHIPPING * (not tables.synthetic)
+    return Report("Calibration", lead, [Section("Fit", [_CAVEAT, *blocks])], tables)

@@ -5,16 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sigjax.reports.page import Figure, Report, Section, Table
-from sigjax.reports.style import mean_and_deviation, new_figure
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
+from sigjax.reports.style import new_figure
+from sigjax.reports.summaries import (
+    basis,
+    headings,
+    mean_and_deviation,
+)
 from sigjax.studies.tables import Tables
 
 _COLUMNS = {
     "identification_accuracy": "Identified",
     "softmax_accuracy": "By softmax",
     "test_accuracy": "Test acc.",
-    "eer_user": "User EER",
-    "eer_global": "Global EER",
+    **headings("eer_user", "eer_global"),
+}
+_MODELS = {
+    "dbn": "The top layer's activations",
+    "dbn_first_layer": "The first layer's activations",
+    "dbn_fine_tuned": "The top layer's, after training through a softmax over the writers",
 }
 _PAGE_WIDTH, _GRID_COLUMNS = 9.5, 6
 
@@ -24,9 +33,9 @@ def report(tables: Tables) -> Report:
     epochs, writers = results["epochs"].max(), results["writers"].max()
     summary = mean_and_deviation(results, ["model", "epochs"], _COLUMNS)
     summary["epochs"] = [f"{count:,}" if count else "" for count in summary["epochs"]]
-    runs = results["replication"].nunique()
-    caption = f"{writers} writers' held-out signatures, in %"
-    caption += f": mean (deviation) of {runs} runs" * (runs > 1)
+    caption = f"{writers} writers' held-out signatures: {basis(results, 'run')}, in %"
+    models = Terms({name: _MODELS.get(name, "That extractor's features") for name in summary.model})
+    table = Table(summary, caption, printed=True)
     protocol = (
         "The network sees five sixths of each writer's genuine and forged signatures, without "
         "labels. The two-step model's SVMs then learn from each kind of feature on the same rows. "
@@ -50,15 +59,16 @@ def report(tables: Tables) -> Report:
             (f"Sampled,\n{stage:,} epochs", arrays[f"samples_{stage}"], False),
         ]
     sections = [
-        Section("What the features are worth", [protocol, Table(summary, caption, printed=True)]),
+        Section("What the features are worth", [protocol, models, table]),
         Section(
             "Learned weights",
             [
                 _pictures(
                     "signatures_and_weights",
                     beside,
-                    "Fig. 6: training signatures, each over a first-layer unit that has taken up "
-                    "its strokes. These are the closest such pairs. Dark weights are positive.",
+                    "As the paper's Fig. 6: training signatures, each over a first-layer unit that "
+                    "has taken up its strokes. These are the closest such pairs. Dark weights are "
+                    "positive.",
                 ),
                 _pictures("weights", weight_rows, f"The first units, after {epochs:,} epochs."),
             ],
@@ -105,6 +115,7 @@ def _curves(curves: pd.DataFrame) -> Figure:
     for number, (layer, rows) in enumerate(layers):
         for axes, (column, label) in zip(panels[2 * number :], labels.items(), strict=False):
             axes.plot(rows["epoch"], rows[column], linewidth=1)
+            axes.locator_params(axis="x", integer=True)
             axes.set(xlabel=f"Epoch of layer {layer}", ylabel=label)
     caption = "Each layer's reconstruction error and log pseudo-likelihood on held-out signatures."
     return Figure("curves", figure, caption)

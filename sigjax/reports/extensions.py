@@ -1,11 +1,18 @@
 """The report of the study of Souza et al.'s future work."""
 
 from sigjax.reports.page import Figure, Report, Section, Table
-from sigjax.reports.style import mean_and_deviation, new_figure
+from sigjax.reports.style import new_figure
+from sigjax.reports.summaries import (
+    EER_MEANING,
+    RANDOM_MEANING,
+    basis,
+    headings,
+    mean_and_deviation,
+)
 from sigjax.studies.tables import Tables
 
 _LEAD = "The three directions that Souza et al. leave open, each beside svm, their own classifier."
-_RATES = {"eer_user": "User EER", "eer_global": "Global EER", "eer_random": "Random EER"}
+_RATES = headings("eer_user", "eer_global", "eer_random")
 _PARTS = {
     "Writer-dependent thresholds": (
         ("writer_threshold",),
@@ -27,11 +34,11 @@ _PARTS = {
 
 def report(tables: Tables) -> Report:
     summary = mean_and_deviation(tables.results, ["model"], _RATES)
-    sections = []
+    sections = [Section("All variants", [_figure(tables), f"{EER_MEANING} {RANDOM_MEANING}"])]
     for heading, (prefixes, text) in _PARTS.items():
         own = summary[summary["model"].str.startswith(("svm", *prefixes))]
-        sections.append(Section(heading, [text, Table(own, f"{heading} (%)", printed=True)]))
-    sections.append(Section("All variants", [_figure(tables)]))
+        table = Table(own, f"{heading}: {basis(tables.results)}, in %", printed=True)
+        sections.append(Section(heading, [text, table]))
     return Report("Extensions of the writer-independent SVM", _LEAD, sections, tables)
 
 
@@ -42,7 +49,7 @@ def _figure(tables: Tables) -> Figure:
         means = groups[column].mean()
         axes.barh(means.index, means, 0.65, xerr=groups[column].std().fillna(0))
         axes.axvline(means["svm"], color="#555555", linewidth=0.8, linestyle="--")
-        axes.set_xlabel(f"{_RATES[column]} (%)" + ", synthetic data" * tables.synthetic)
+        axes.set_xlabel(f"{_RATES[column]} (%)")
         axes.grid(visible=False, axis="y")
     panels[0].invert_yaxis()
     return Figure("extensions", figure, "Means and deviations over replications; dashed is svm.")

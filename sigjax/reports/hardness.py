@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from sigjax.reports.page import Figure, Report, Section, Table
-from sigjax.reports.style import COLOURS, mean_and_deviation, new_figure, plain
+from sigjax.reports.style import COLOURS, new_figure, plain
+from sigjax.reports.summaries import (
+    mean_and_deviation,
+)
 from sigjax.studies.tables import Tables
 
 _TITLES = {
@@ -28,7 +31,7 @@ def report(tables: Tables) -> Report:
     """Figs. 2 to 5 of Souza et al., and their Kolmogorov-Smirnov test."""
     results = tables.results
     name = results["dataset"].iloc[0]
-    title = plain(name) + " (synthetic data)" * tables.synthetic
+    title = plain(name)
     neighbours, paper = tables.facts["neighbours"], tables.facts["paper"]
     lead = (
         f"Where do genuine and forged pairs overlap? A pair's hardness, kDN, is the share of its "

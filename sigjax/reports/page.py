@@ -31,12 +31,16 @@ SYNTHETIC_WARNING = (
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
-    """A table of the page, with a `remark` below. The terminal shows it too if it is `printed`."""
+    """A table of the page, with a `remark` below. The terminal shows it too if it is `printed`.
+
+    The page tints the rows whose places are in `stressed`.
+    """
 
     frame: pd.DataFrame
     caption: str = ""
     printed: bool = False
     remark: str = ""
+    stressed: Sequence[int] = ()
 
     @property
     def headings(self) -> list[str]:
@@ -49,7 +53,7 @@ class Table:
         """The cells as text."""
         return [list(map(_cell, row)) for row in self.frame.itertuples(index=False)]
 
-    @property
+    @functools.cached_property
     def numeric(self) -> list[bool]:
         """Which columns hold numbers, and so align to the right."""
         return [
@@ -83,11 +87,21 @@ class Figure:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class Terms:
+    """What the names in a table mean."""
+
+    meanings: Mapping[str, str]
+
+
+Block = str | Terms | Table | Figure
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Section:
-    """A heading over paragraphs, tables and figures."""
+    """A heading over paragraphs, terms, tables and figures."""
 
     title: str
-    blocks: Sequence[str | Table | Figure]
+    blocks: Sequence[Block]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -102,11 +116,11 @@ class Report:
     def __post_init__(self) -> None:
         # A figure is also saved and shown alone, away from the page's warning.
         for block in self.blocks if self.warning else ():
-            if isinstance(block, Figure) and not block.figure.findobj(_says_synthetic):
-                block.figure.supxlabel("Synthetic data", x=0.99, ha="right", size=9)
+            if isinstance(block, Figure):
+                mark_synthetic(block.figure)
 
     @property
-    def blocks(self) -> list[str | Table | Figure]:
+    def blocks(self) -> list[Block]:
         """The contents of all sections, in order."""
         return [block for section in self.sections for block in section.blocks]
 
@@ -127,7 +141,7 @@ class Report:
 
     def save(self, folder: Path | str, record: Mapping[str, Any] | None = None) -> Path:
         """Write report.html and the figures, and return the page's path."""
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         for block in self.blocks:
             if isinstance(block, Figure):
                 with atomic_file(folder / "figures" / f"{block.name}.png") as draft:
@@ -147,8 +161,9 @@ def in_frame(page: str) -> str:
     )
 
 
-def _says_synthetic(artist: Any) -> bool:
-    return hasattr(artist, "get_text") and "synthetic data" in str(artist.get_text()).lower()
+def mark_synthetic(figure: matplotlib.figure.Figure) -> None:
+    """Say so in the picture itself."""
+    figure.supxlabel("Synthetic data", x=0.99, ha="right", size=9, weight="bold", color="#9a6700")
 
 
 def _cell(value: Any) -> str:

@@ -14,10 +14,12 @@ from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.files import is_synthetic_file
 from sigjax.data.images import read_image
 from sigjax.errors import InputError
-from sigjax.reports.page import Figure
+from sigjax.reports.page import Figure, mark_synthetic
 from sigjax.reports.style import COLOURS, new_figure, plain
 
 if TYPE_CHECKING:
+    import matplotlib.figure
+
     from sigjax.studies.dichotomizers import LearningSet
     from sigjax.verification.decision import Decision
 
@@ -32,7 +34,7 @@ def plot_signatures(dataset: Dataset) -> Figure:
         raise InputError(f"{dataset.name} holds features, and images are needed")
     writers, columns = dataset.writer_ids[:_WRITERS], sum(_SHOWN.values())
     figure, panels = new_figure(columns, len(writers), height=1.3)
-    figure.suptitle(_title(dataset))
+    figure.suptitle(plain(dataset.name))
     for axes in panels:
         axes.set_axis_off()
     by_kind = {kind: dataset.rows_by_writer(kind) for kind in _SHOWN}
@@ -42,7 +44,7 @@ def plot_signatures(dataset: Dataset) -> Figure:
             axes.imshow(read_image(dataset.images[row]), cmap="gray", vmin=0, vmax=255)
             kind = "forged" if dataset.kinds[row] else "genuine"
             axes.set_title(f"Writer {plain(writer)}, {kind}", fontsize=9)
-    return Figure("signatures", figure)
+    return _preview("signatures", figure, dataset.synthetic)
 
 
 def plot_decisions(questioned: Sequence[Path], decisions: Sequence[Decision]) -> Figure:
@@ -62,9 +64,9 @@ def plot_decisions(questioned: Sequence[Path], decisions: Sequence[Decision]) ->
         yticklabels=labels,
         ylim=(len(shown) - 0.5, -0.5),
         xlabel=f"Score; higher is more genuine. The dashed line is the threshold, {threshold:.2f}.",
-        title=title + " (synthetic data)" * any(map(is_synthetic_file, questioned)),
+        title=title,
     )
-    return Figure("decisions", figure)
+    return _preview("decisions", figure, any(map(is_synthetic_file, questioned)))
 
 
 def plot_prototypes(
@@ -72,7 +74,7 @@ def plot_prototypes(
 ) -> Figure:
     """Where the `kept` rows of a data set's learning pairs lie, and how hard they are."""
     figure, (places, shares) = new_figure(columns=2)
-    figure.suptitle(f"{_title(dataset)}: {len(kept):,} of {len(hardness):,} pairs kept")
+    figure.suptitle(f"{plain(dataset.name)}: {len(kept):,} of {len(hardness):,} pairs kept")
     vectors = np.asarray(dataclasses.replace(learning.pairs, scaler=None))
     lengths, is_kept = np.linalg.norm(vectors, axis=1), np.isin(np.arange(len(hardness)), kept)
     bins = np.histogram_bin_edges(lengths, 40).tolist()
@@ -86,8 +88,10 @@ def plot_prototypes(
     bars = shares.bar([f"{level:g}" for level in levels.groups], 100 * levels.mean(), 0.7)
     shares.bar_label(bars, [f"of {count:,}" for count in levels.size()], fontsize=8)
     shares.set(xlabel="Hardness (kDN)", ylabel="Kept (%)", ylim=(0, 108))
-    return Figure("prototypes", figure)
+    return _preview("prototypes", figure, dataset.synthetic)
 
 
-def _title(dataset: Dataset) -> str:
-    return plain(dataset.name) + " (synthetic data)" * dataset.synthetic
+def _preview(name: str, figure: matplotlib.figure.Figure, synthetic: bool) -> Figure:
+    if synthetic:
+        mark_synthetic(figure)
+    return Figure(name, figure)

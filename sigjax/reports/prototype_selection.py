@@ -7,14 +7,22 @@ from sigjax.reports.error_rates import (
     operating_point_section,
     significance_section,
 )
-from sigjax.reports.page import Figure, Report, Section, Table
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
 from sigjax.reports.published import TABLE_NUMBERS, published_figures
-from sigjax.reports.style import mean_and_deviation, new_figure, spread
+from sigjax.reports.style import new_figure
+from sigjax.reports.summaries import (
+    mean_and_deviation,
+    spread,
+)
 from sigjax.studies.tables import Tables
 
-_LEAD = (
-    "How many pairs of signatures does a writer-independent SVM need? svm learns from all of them, "
-    "random_N from N% drawn at random, and cnn from those that Hart's condensation keeps."
+_LEAD = "How many pairs of signatures does a writer-independent SVM need?"
+_MODELS = Terms(
+    {
+        "svm": "Learns from all pairs",
+        "random_N": "Learns from N% of them, drawn at random",
+        "cnn": "Learns from those that Hart's condensed nearest neighbour rule keeps",
+    }
 )
 
 
@@ -23,7 +31,7 @@ def report(tables: Tables) -> Report:
     published = published_figures(tables)
     numbers = ("", "", "") if published.empty else TABLE_NUMBERS[published["paper"].iloc[0]]
     sections = [
-        error_rate_section(tables, published, numbers[0]),
+        error_rate_section(tables, _MODELS, published, numbers[0]),
         _size_section(tables, published.set_index("model"), numbers),
         significance_section(tables),
         operating_point_section(tables),
@@ -54,12 +62,12 @@ def _size_section(tables: Tables, paper: pd.DataFrame, numbers: tuple[str, ...])
     blocks: list[Table | Figure] = [
         Table(pairs, captions[0], printed=True),
         Table(support, captions[1], printed=True),
-        _size_figure(results, tables.synthetic),
+        _size_figure(results),
     ]
     return Section("Size of the models", blocks)
 
 
-def _size_figure(results: pd.DataFrame, synthetic: bool) -> Figure:
+def _size_figure(results: pd.DataFrame) -> Figure:
     figure, panels = new_figure(columns=2, height=2.6, sharey=True)
     means = results.groupby("model", sort=False).mean(numeric_only=True)
     for axes, name, label in zip(
@@ -69,9 +77,15 @@ def _size_figure(results: pd.DataFrame, synthetic: bool) -> Figure:
         axes.barh(means.index, positive, 0.65, label="positive")
         bars = axes.barh(means.index, negative, 0.65, left=positive, label="negative")
         axes.bar_label(bars, [f"{total:,.0f}" for total in means[name]], padding=3, fontsize=8)
-        axes.set(xlabel=label + " (synthetic data)" * synthetic, xlim=(0, 1.15 * means[name].max()))
+        axes.set(xlabel=label, xlim=(0, 1.15 * means[name].max()))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.locator_params(axis="x", nbins=5, integer=True)
         axes.grid(visible=False, axis="y")
     panels[0].invert_yaxis()
-    panels[0].legend(frameon=False, fontsize=8, loc="lower right")
-    caption = "Scoring takes time in proportion to the number of support vectors."
+    legend = panels[0].get_legend_handles_labels()
+    figure.legend(*legend, frameon=False, fontsize=9, loc="outside upper right", ncols=2)
+    caption = (
+        "A positive pair is by one writer, and a negative one by two. Scoring takes time in "
+        "proportion to the number of support vectors."
+    )
     return Figure("model_sizes", figure, caption)

@@ -1,8 +1,5 @@
-"""The look that all figures and summary tables share."""
+"""The look that all figures share."""
 
-from collections.abc import Mapping, Sequence
-
-import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,9 +12,6 @@ _STYLE = {
     "axes.edgecolor": "#9aa3ad",
     "axes.axisbelow": True,
     "axes.grid": True,
-    "grid.color": "#e8ebef",
-    "xtick.color": "#9aa3ad",
-    "ytick.color": "#9aa3ad",
 }
 
 
@@ -28,7 +22,7 @@ def new_figure(
     with rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(width, height * rows), layout="constrained")
         axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)  # type: ignore[call-overload]
-    figure.get_layout_engine().set(wspace=0.05)  # type: ignore[union-attr, call-arg]
+    figure.get_layout_engine().set(wspace=0.05, hspace=0.05)  # type: ignore[union-attr, call-arg]
     for panel in axes:
         panel.set_prop_cycle(color=COLOURS)
         panel.tick_params(color="#9aa3ad", labelcolor="#333b44", labelsize=9, grid_color="#e8ebef")
@@ -38,23 +32,3 @@ def new_figure(
 def plain(text: str) -> str:
     """A user's text for a figure, where dollar signs would otherwise start a formula."""
     return text.replace("$", r"\$")
-
-
-def spread(mean: float, deviation: float, digits: int = 2) -> str:
-    """A mean with its deviation in brackets, as the papers print it."""
-    if pd.isna(mean):
-        return ""
-    return f"{mean:,.{digits}f}" + ("" if pd.isna(deviation) else f" ({deviation:,.{digits}f})")
-
-
-def mean_and_deviation(
-    results: pd.DataFrame, by: Sequence[str], columns: Mapping[str, str], digits: int = 2
-) -> pd.DataFrame:
-    """A row for each group, with `spread` of each column under its heading."""
-    groups = results.groupby(list(by), sort=False)[list(columns)]
-    means, deviations = groups.mean(), groups.std()
-    cells = {
-        heading: [spread(*pair, digits) for pair in zip(means[name], deviations[name], strict=True)]
-        for name, heading in columns.items()
-    }
-    return pd.DataFrame(cells, index=means.index).reset_index()

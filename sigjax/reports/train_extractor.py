@@ -2,8 +2,9 @@
 
 from matplotlib.ticker import MaxNLocator
 
-from sigjax.reports.page import Figure, Report, Section, Table
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
 from sigjax.reports.style import new_figure
+from sigjax.reports.summaries import headings
 from sigjax.studies.tables import Tables
 
 _HEADINGS = {
@@ -12,9 +13,7 @@ _HEADINGS = {
     "train_images": "Images",
     "epochs": "Epochs",
     "loss": "Loss",
-    "eer_user": "User EER",
-    "eer_global": "Global EER",
-    "eer_random": "Random-forgery EER",
+    **headings("eer_user", "eer_global", "eer_random"),
 }
 _PANELS = {
     "Training loss": ["loss"],
@@ -34,22 +33,23 @@ def report(tables: Tables) -> Report:
         panel.set(xlabel="Epoch", ylabel=title, ylim=(0, None))
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if len(names) > 1:
-            panel.legend(frameon=False, fontsize=9)
+            panel.legend(edgecolor="none", fontsize=9)
 
     summary = tables.results.filter(items=list(_HEADINGS)).rename(columns=_HEADINGS)
-    caption = (
-        "After the last epoch. Error rates are in percent, on writers that the network never "
-        "trained on; the score is the cosine to the mean of a writer's references."
+    remark = (
+        "Error rates are in percent, on writers that the network never trained on; the score is "
+        "the cosine to the mean of a writer's references."
     )
+    table = Table(summary, "After the last epoch", printed=True, remark=remark)
     curves = "Loss and accuracy are measured on the augmented training images."
-    use = f"Its feature space is {tables.facts['feature_space']}."
+    use = {"Feature space": tables.facts["feature_space"]}
     if folder := tables.facts["folder"]:
-        use += f" To use it, give any experiment or sigjax extract --extractor={folder}"
+        use["To use it"] = f"--extractor={folder} in an experiment, or in sigjax extract"
     return Report(
         "Training an extractor",
         "A network learns from some writers to describe the signatures of others.",
         [
-            Section("The network", [Table(summary, caption, printed=True), use]),
+            Section("The network", [table, Terms(use)]),
             Section("Learning curves", [Figure("learning_curves", figure, curves)]),
         ],
         tables,

@@ -7,13 +7,24 @@ from scipy.cluster import hierarchy
 from sigjax.reports.error_rates import (
     error_rate_section,
     operating_point_section,
+    shown,
     significance_section,
 )
-from sigjax.reports.page import Figure, Report, Section, Table
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
 from sigjax.reports.published import published_figures
-from sigjax.reports.style import COLOURS, mean_and_deviation, new_figure, plain
+from sigjax.reports.style import COLOURS, new_figure, plain
+from sigjax.reports.summaries import (
+    mean_and_deviation,
+)
 from sigjax.studies.tables import Tables
 
+_MODELS = Terms(
+    {
+        "svm": "Learns from all pairs of the target's own training writers",
+        "cnn": "Learns from those of them that Hart's condensed nearest neighbour rule keeps",
+        "transfer_svm, transfer_cnn": "The same two of the source, unchanged, on the same trials",
+    }
+)
 _SIZES = {
     "train_positive": "Positive pairs",
     "train_negative": "Negative pairs",
@@ -25,19 +36,15 @@ _SIZES = {
 def report(tables: Tables) -> Report:
     """Table XVIII and Fig. 1 of Souza et al., for any source and targets."""
     source = tables.facts["source"]["name"]
-    lead = (
-        f"Can an SVM trained on {source} verify another set's writers? svm and cnn are trained on "
-        "the target's own training writers, with all pairs and with the condensed set. "
-        "transfer_svm and transfer_cnn are the source's, unchanged, and face the same trials."
-    )
+    lead = f"Can an SVM trained on {source} verify another set's writers?"
     leaves = tables.extra["dendrogram"]
     dendrograms = [
         _dendrogram(index, leaves[leaves["dataset"] == name], tables)
         for index, name in enumerate(tables.facts["datasets"])
     ]
-    sizes = mean_and_deviation(tables.results, ["dataset", "model"], _SIZES, 0)
+    sizes = shown(mean_and_deviation(tables.results, ["dataset", "model"], _SIZES, 0), tables)
     sections = [
-        error_rate_section(tables, published_figures(tables), "XVIII"),
+        error_rate_section(tables, _MODELS, published_figures(tables), "XVIII"),
         significance_section(tables),
         Section("Do the sets share a border?", dendrograms),
         operating_point_section(tables),
@@ -59,8 +66,7 @@ def _dendrogram(index: int, leaves: pd.DataFrame, tables: Tables) -> Figure:
     )
     for label, leaf in zip(axes.get_xticklabels(), drawn["leaves"], strict=True):
         label.set_color(COLOURS[0] if leaves["kind"].iloc[leaf] == "genuine" else COLOURS[4])
-    title = plain(f"{source} to {target}") + " (synthetic data)" * tables.synthetic
-    axes.set(ylabel="Distance (average linkage)", title=title)
+    axes.set(ylabel="Distance (average linkage)", title=plain(f"{source} to {target}"))
     axes.grid(visible=False, axis="x")
     caption = (
         "As in the paper's Fig. 1: up to two pairs of each class from each condensed set, on the "

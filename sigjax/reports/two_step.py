@@ -2,8 +2,12 @@
 
 import pandas as pd
 
-from sigjax.reports.page import Figure, Report, Section, Table
-from sigjax.reports.style import COLOURS, mean_and_deviation, new_figure
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
+from sigjax.reports.style import COLOURS, new_figure
+from sigjax.reports.summaries import (
+    basis,
+    mean_and_deviation,
+)
 from sigjax.studies.tables import Tables
 
 _PAPER_COLUMNS = {
@@ -22,6 +26,15 @@ _STEP_COLUMNS = {
     "specific_share": "On specific",
     "end_to_end_accuracy": "End to end",
 }
+_STEP_TERMS = Terms(
+    {
+        "Identified": "Signatures for which the first step finds the right writer",
+        "Generic": "Accuracy of the classifier that all writers share, given the true writer",
+        "Chosen": "The same for whichever is chosen, the generic or the writer's specific one",
+        "On specific": "Writers for whom their own classifier is chosen",
+        "End to end": "Signatures whose writer is found, and which are then judged rightly",
+    }
+)
 
 
 def report(tables: Tables) -> Report:
@@ -31,8 +44,8 @@ def report(tables: Tables) -> Report:
         both = results.dropna(subset="end_to_end_accuracy")
         sections += [_both_steps(both), _ratios(tables.extra["ratios"], tables.facts["ratio"])]
     if "ranking" in tables.extra:
-        basis = f"{results['model'].iloc[0]}, {results['writers'].max()} writers"
-        sections += [_ranking(tables.extra["ranking"], basis), _mdf(tables.extra["mdf"], basis)]
+        setting = f"{results['model'].iloc[0]}, {results['writers'].max()} writers"
+        sections += [_ranking(tables.extra["ranking"], setting), _mdf(tables.extra["mdf"], setting)]
     lead = (
         "The method of Ribeiro et al. 2011: identify the writer, then look for a forgery. Their "
         "GPDS images are licensed, so figures on other data do not reproduce their Table 1."
@@ -43,9 +56,7 @@ def report(tables: Tables) -> Report:
 def _summary(results: pd.DataFrame, columns: dict[str, str], title: str) -> Table:
     by = ["model", "writers"] if results["model"].nunique() > 1 else ["writers"]
     summary = mean_and_deviation(results.sort_values(by), by, columns)
-    runs = results["replication"].nunique()
-    basis = f"mean (deviation) of {runs} runs" if runs > 1 else "one run"
-    return Table(summary, f"{title}: {basis}, in %", printed=True)
+    return Table(summary, f"{title}: {basis(results, 'run')}, in %", printed=True)
 
 
 def _given_the_writer(results: pd.DataFrame) -> Section:
@@ -55,7 +66,8 @@ def _given_the_writer(results: pd.DataFrame) -> Section:
         "is the positive class. From writer to writer, test accuracy deviates by "
         f"{results['test_accuracy_writer_sd'].mean():.1f} points."
     )
-    return Section("Given the true writer", [text, _summary(results, _PAPER_COLUMNS, "Table 1")])
+    table = _summary(results, _PAPER_COLUMNS, "As the paper's Table 1")
+    return Section("Given the true writer", [text, table])
 
 
 def _both_steps(results: pd.DataFrame) -> Section:
@@ -72,13 +84,9 @@ def _both_steps(results: pd.DataFrame) -> Section:
     axes.set(xlabel="Writers", ylabel="Accuracy (%)")
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     figure.legend(loc="outside right upper", frameon=False)
-    text = (
-        "End to end, a signature is right only if its writer is identified and the chosen "
-        "classifier then judges it rightly. Generic and Chosen are accuracies given the true "
-        "writer; On specific is the share of writers for whom their own classifier is chosen."
-    )
-    blocks: list[str | Table | Figure] = [text, _summary(results, _STEP_COLUMNS, "Both steps")]
-    return Section("End to end", [*blocks, Figure("accuracy", figure, "Mean accuracy.")])
+    caption = "Mean accuracy against the number of writers. The axis does not start at zero."
+    table = _summary(results, _STEP_COLUMNS, "Both steps")
+    return Section("End to end", [_STEP_TERMS, table, Figure("accuracy", figure, caption)])
 
 
 def _ratios(ratios: pd.DataFrame, chosen: float) -> Section:
@@ -96,33 +104,38 @@ def _ratios(ratios: pd.DataFrame, chosen: float) -> Section:
         axes.axvline(chosen, color=COLOURS[-1], linewidth=0.8, linestyle=":")
         axes.set(xlabel="Prevalence ratio")
     caption = (
-        f"Fig. 5 ({model}, {writers} writers). Sensitivity is the share of forgeries that are "
-        "caught, and specificity the share of genuine signatures that are accepted."
+        f"As the paper's Fig. 5 ({model}, {writers} writers). A higher ratio favours a writer's "
+        "own classifier; the dotted line is this run's. Sensitivity is the share of forgeries that "
+        "are caught, and specificity the share of genuine signatures that are accepted."
     )
     return Section("Specific or generic", [Figure("ratio", figure, caption)])
 
 
-def _ranking(ranking: pd.DataFrame, basis: str) -> Section:
+def _ranking(ranking: pd.DataFrame, setting: str) -> Section:
     groups = ranking.groupby(["features", "values"])["test_accuracy"]
     accuracy = groups.agg(["mean", "std"]).sort_values("mean")
     figure, (axes,) = new_figure(height=4.4)
     bars = axes.barh(
         [f"{name} ({values})" for name, values in accuracy.index],
-        accuracy["mean"],
+        100 - accuracy["mean"],
+        0.7,
         xerr=accuracy["std"].fillna(0),
         color=[COLOURS["+" in name or name == "all"] for name, _ in accuracy.index],
+        error_kw={"linewidth": 1},
     )
     axes.bar_label(bars, fmt="%.1f", padding=4, fontsize=9)
-    axes.set(xlabel="Test accuracy, given the true writer (%)", xlim=(45, 104))
+    axes.margins(x=0.08)
+    axes.set(xlabel="Test error, given the true writer (%)", xlim=(0, None))
     axes.yaxis.grid(False)
     caption = (
-        f"Fig. 3 ({basis}, {ranking['replication'].nunique()} runs). Each feature alone with its "
-        "number of values, and in orange the paper's best set and all twelve."
+        f"As the paper's Fig. 3 ({setting}, {ranking['replication'].nunique()} runs). "
+        "Each feature alone with its number of values, and in orange the paper's best set and all "
+        "twelve. Shorter is better, and guessing errs half the time."
     )
     return Section("Which features tell", [Figure("feature_ranking", figure, caption)])
 
 
-def _mdf(sweep: pd.DataFrame, basis: str) -> Section:
+def _mdf(sweep: pd.DataFrame, setting: str) -> Section:
     errors = 100 - sweep.pivot_table("test_accuracy", index="transitions", columns="bands")
     figure, panels = new_figure(2, sharey=True)
     views = (errors, "Transitions T", "R"), (errors.T, "Bands R", "T")
@@ -130,11 +143,13 @@ def _mdf(sweep: pd.DataFrame, basis: str) -> Section:
         for value, line in view.items():
             axes.plot(line, marker="o", label=f"{other} = {value}")
         axes.set(xlabel=label, xticks=view.index)
-        axes.legend(frameon=False, ncols=2)
+        axes.legend(frameon=False, ncols=3, fontsize=9, loc="lower center", bbox_to_anchor=(0.5, 1))
     panels[0].set(ylabel="Test error (%)")
     transitions, bands = errors.stack().idxmin()
     caption = (
-        f"Fig. 4 ({basis}, {sweep['replication'].nunique()} runs), with MDF alone. The error is "
-        f"least at T = {transitions}, R = {bands}; the paper chose T = 4, R = 5."
+        f"As the paper's Fig. 4 ({setting}, {sweep['replication'].nunique()} runs), with the "
+        "modified direction feature alone. It notes T strokes on a scan line, and averages the "
+        f"lines into R bands. The error is least at T = {transitions}, R = {bands}; the paper "
+        "chose T = 4, R = 5."
     )
     return Section("MDF's transitions and bands", [Figure("mdf_sweep", figure, caption)])

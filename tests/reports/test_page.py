@@ -2,9 +2,10 @@ import csv
 
 import pandas as pd
 
-from sigjax.reports.page import Figure, Report, Section, Table
+from sigjax.reports.page import Figure, Report, Section, Table, Terms
 from sigjax.reports.spreadsheet import write_csv
-from sigjax.reports.style import mean_and_deviation, new_figure, plain
+from sigjax.reports.style import new_figure, plain
+from sigjax.reports.summaries import mean_and_deviation
 from sigjax.reports.terminal import print_report
 from sigjax.studies.tables import DataRecord, Tables
 
@@ -15,7 +16,7 @@ def test_users_text_stays_text_on_the_page_and_in_the_terminal(tmp_path, capsys)
     figure, (axes,) = new_figure(height=1, width=2)
     axes.set_title(plain(NAME))
     table = Table(pd.DataFrame({NAME: [NAME + "\x1b[2J"]}), NAME, printed=True, remark=NAME)
-    blocks = [NAME, table, Figure("picture", figure, NAME)]
+    blocks = [NAME, Terms({NAME: NAME}), table, Figure("picture", figure, NAME)]
     report = Report(NAME, NAME, [Section(NAME, blocks)], Tables(notes=[NAME]))
     page = report.save(tmp_path).read_text(encoding="utf-8")
     assert "<b>" not in page
