@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _MOST_THREADS = 8  # more would mostly wait for Python's lock
 
 

@@ -1,7 +1,6 @@
 """CSV files as spreadsheets save them, and text that a spreadsheet leaves as text."""
 
 import csv
-import itertools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -51,11 +50,13 @@ def open_table(path: Path, is_header: Callable[[list[str]], bool], needs: str) -
 
     The header holds a `column_name` for each cell. `needs` describes it.
     """
-    _check_size(path)
     with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-        for number, line in enumerate(itertools.islice(file, _LINES_ABOVE_HEADER), start=1):
+        for number in range(1, _LINES_ABOVE_HEADER + 1):
+            line = file.readline(_BLOCK)
             if "\0" in line:  # UTF-16, or no text at all
                 raise _not_utf8(path, number)
+            if len(line) == _BLOCK:
+                break
             for delimiter in ",;\t|":
                 header = _column_names(line, delimiter)
                 if is_header(header):
@@ -93,6 +94,7 @@ def _column_names(line: str, delimiter: str) -> list[str]:
 def _rows(
     path: Path, lines: Iterator[str], delimiter: str, width: int, header_line: int
 ) -> Iterator[tuple[int, list[str]]]:
+    _check_size(path)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     end = header_line
     try:

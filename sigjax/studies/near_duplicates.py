@@ -56,7 +56,7 @@ def mark_near_duplicates(
     key = hashlib.sha256(ascii([column.tolist() for column in labels]).encode()).hexdigest()
     original_of: dict[str, str] = {}
     for rows in remembered(_CACHE, key, lambda: list(_repeats(distinct, progress))):
-        copy, original = distinct.digests[list(rows)]
+        copy, original = (str(distinct.digests[row]) for row in rows)
         original_of[copy] = original_of.get(original, original)
     digests = [original_of.get(digest, digest) for digest in dataset.digests.tolist()]
     return dataclasses.replace(dataset, digests=np.array(digests))

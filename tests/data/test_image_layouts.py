@@ -119,3 +119,10 @@ def test_real_bengali_copies(real_data):
     dataset = load_dataset(real_data / "bhsig260/Bengali")
     assert (dataset.name, dataset.family) == ("bhsig260/Bengali", "bhsig260")
     assert len(dataset) - len(dataset.without_duplicates()) == 1004
+
+
+def test_a_folder_of_unread_formats_says_so(tmp_path):
+    (tmp_path / "ann").mkdir()
+    (tmp_path / "ann/IMG_1.HEIC").touch()
+    with pytest.raises(InputError, match=r"IMG_1\.HEIC: this format is not read"):
+        load_dataset(tmp_path)

@@ -69,9 +69,9 @@ def test_other_encodings_and_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_SIGNATURES", 1)
     with pytest.raises(InputError, match="rows are more than the limit"):
         load(tmp_path, CLEAN.replace("0.5", "this row is never reached"))
-    monkeypatch.setattr(tables, "_BLOCK", 8)
-    with pytest.raises(InputError, match="line 1: longer than"):
-        load(tmp_path, CLEAN)
+    monkeypatch.setattr(tables, "_BLOCK", 20)
+    with pytest.raises(InputError, match="line 2: longer than"):
+        load(tmp_path, CLEAN.replace("0.5", "1" * 50))
 
 
 def test_manifest(tmp_path):
@@ -124,3 +124,11 @@ def test_a_manifest_in_another_encoding_is_not_passed_over(tmp_path, encoding):
 
 def test_a_writer_may_be_called_as_the_column_is(tmp_path):
     assert load(tmp_path, CLEAN.replace("NA", "writer")).writer_ids == ["007", "writer"]
+
+
+def test_a_long_list_of_pairs_beside_the_images_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_SIGNATURES", 1)
+    (tmp_path / "ann").mkdir()
+    Image.new("L", (4, 4)).save(tmp_path / "ann/a.png")
+    (tmp_path / "pairs.csv").write_text("ann/a.png,ann/a.png,0\n" * 9)
+    assert load_dataset(tmp_path).writer_ids == ["ann"]

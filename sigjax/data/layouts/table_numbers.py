@@ -29,7 +29,6 @@ class FeatureColumns:
         # put semicolons use points. Any number that cannot be read so ends the doubt.
         self._grouping = {",": ",", ";": "."}.get(table.delimiter, "")
         self._grouped: tuple[int, list[str], int] | None = None
-        self._has_whole_number = False
 
     def parse(self, line: int, row: list[str]) -> np.ndarray:
         """The row's features as float32."""
@@ -44,7 +43,7 @@ class FeatureColumns:
                 f"{self._path}, line {line}: numbers have both points and commas; "
                 "save them without thousands separators"
             )
-        if self._grouping and (self._marks or not self._has_whole_number):
+        if self._grouping and self._marks:
             self._note_grouping(line, row)
         with np.errstate(over="ignore"):
             try:
@@ -56,18 +55,17 @@ class FeatureColumns:
         return values
 
     def check_decimal_mark(self) -> None:
-        """After the last row, refuse numbers such as 987 and 1,234 with no 0,5 to settle them."""
-        if self._grouping and self._grouped and self._has_whole_number:
-            cause = "may have a decimal mark or a thousands separator; save it without the latter"
+        """After the last row, refuse a number like 1,234 unless one like 0,5 settled it."""
+        if self._grouping and self._grouped:
+            cause = "could be thousands or decimals; save it without separators, or with 4 decimals"
             raise self._refusal(*self._grouped, cause)
 
     def _note_grouping(self, line: int, row: list[str]) -> None:
         for index in self.columns:
-            if row[index].strip().lstrip("-").isdecimal():
-                self._has_whole_number = True
-            elif self._grouping in row[index] and _GROUPED.fullmatch(row[index]):
+            cell = row[index]
+            if self._grouping in cell and _GROUPED.fullmatch(cell):
                 self._grouped = self._grouped or (line, row, index)
-            else:
+            elif "." in cell or "," in cell:
                 self._grouping = ""
                 return
 
