@@ -70,13 +70,14 @@ def _choose_writers(
     """The writers who are studied, and the other development writers."""
     dataset = features.dataset
     part = dict(zip(dataset.writers.tolist(), dataset.parts.tolist(), strict=True))
-    pool = [writer for writer in part if writer not in short]
+    too_few, seen = set(short), set(features.seen)
+    pool = [writer for writer in part if writer not in too_few]
     pool = [writer for writer in pool if part[writer] != "exploitation"] or pool
     # Writers without forgeries, as most Brazilian ones are, would not compare with the rest.
     forged = set(dataset.writers[dataset.kinds == Kind.SKILLED].tolist())
     if len(forged.intersection(pool)) >= 4:
         pool = [writer for writer in pool if writer in forged]
-    unseen = [writer for writer in pool if writer not in features.seen]
+    unseen = [writer for writer in pool if writer not in seen]
     studied = [writer for writer in unseen if part[writer] == "validation"]
     if not 2 <= len(studied) <= len(pool) - 2:
         shuffled = generator(seed, "studied", replication).permutation(unseen).tolist()

@@ -96,7 +96,7 @@ class Testbed:
         short = [writer for writer in short_writers(self.dataset, protocol) if writer in tested]
         tested -= set(short)
         forged = set(self.dataset.writers[self.dataset.kinds == Kind.SKILLED].tolist())
-        unforged = [writer for writer in self._candidates if writer in tested - forged]
+        unforged = [w for w in self._candidates if w in tested and w not in forged]
         notes = []
         if self._barred:
             notes.append(

@@ -2,6 +2,7 @@ import dataclasses
 import errno
 import json
 import shutil
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -107,6 +108,30 @@ def test_a_folder_from_before_a_setting_existed_resumes_at_its_default(toy):
     assert toy.main(["--output_dir=out", "--replications=4"]) == 2
     assert toy.main(["--output_dir=out"]) == 0
     assert toy.ran == [0, 1, 2]
+
+
+def test_the_report_names_every_device_that_took_part(toy):
+    toy.main(["--output_dir=out"])
+    record = json.loads(Path("out/run.json").read_text())
+    record["starts"][0]["device"] = "8 x abacus"
+    record["starts"][0]["versions"]["jax"] = "0.0.1"
+    Path("out/run.json").write_text(json.dumps(record))
+    assert toy.main(["--output_dir=out"]) == 0
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "8 x abacus" in page and "; then " in page and "jax 0.0.1 then " in page
+
+
+def test_a_mistyped_path_or_a_taken_folder_is_refused_before_any_heavy_import(tmp_path):
+    (tmp_path / "results.csv").touch()
+    script = """
+import sys
+from experiments.transfer import main
+assert main(["--source=.", "--targets=.,absent"]) == main(["--output_dir=."]) == 2
+assert not {"jax", "pandas", "scipy"} & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert b"absent: no such file" in done.stderr and b"holds results.csv" in done.stderr
 
 
 def test_a_full_disk_is_reported_with_the_file(toy, monkeypatch, capsys):

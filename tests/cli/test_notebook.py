@@ -113,6 +113,14 @@ def test_a_run_on_drive_resumes(scans, capsys):
         first.figure("nope")
 
 
+def test_keywords_override_a_flagfile():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("experiments.hardness.main", (calls := []).append)
+        run = notebook.run_experiment("hardness", dataset="a", flagfile="b", output_dir="c")
+    assert calls[0][:2] == ["--flagfile=b", "--dataset=a"]
+    assert run.folder == Path("c").absolute()
+
+
 @pytest.mark.parametrize("own_process", [False, True])
 def test_a_refused_run_stops_the_notebook_and_says_why(capsys, own_process):
     with pytest.raises(sigjax.InputError, match="stopped"):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from sigjax.cli.experiment.flags import help_text, parse_flags
 from sigjax.cli.failures import FAILED, exit_status
 from sigjax.cli.runtime import prepare_runtime
+from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config
 
@@ -41,19 +42,23 @@ class Experiment:
             print(help_text(self.name, self.config_type))
             return 0
         config, output_dir, cluster = parse_flags(self.config_type, arguments)
+        if not cluster.wanted:  # in a cluster, the others must hear of it
+            _require_paths(config)
         # Only process 0 fills the cache, and GPUs that compile together wait for one that did not.
         prepare_runtime(keep_kernels=not cluster.wanted)
         cluster.join()
         from sigjax.cli.experiment.common_folder import CommonFolder
         from sigjax.kernels import processes
-        from sigjax.studies.run import Run
 
         folder = CommonFolder(self.name, config, output_dir)
-        run = Run(console=not processes.number(), claim=folder.claim)
         try:
-            with folder.opened(), contextlib.closing(run):
-                tables = run.finish(pkgutil.resolve_name(self.study)(config, run))
-                folder.finish(lambda: self._write(tables, run, folder.record))
+            with folder.opened():
+                from sigjax.studies.run import Run  # imports pandas, which a refusal does not need
+
+                run = Run(console=not processes.number(), claim=folder.claim)
+                with contextlib.closing(run):
+                    tables = run.finish(pkgutil.resolve_name(self.study)(config, run))
+                    folder.finish(lambda: self._write(tables, run, folder.record))
         except processes.CommonError:
             if processes.number():
                 return FAILED  # process 0 says why
@@ -70,6 +75,16 @@ class Experiment:
             report.save(path, record)
         print_report(report)
         say(f"Report: {path / 'report.html'}")
+
+
+def _require_paths(config: Config) -> None:
+    """Refuse a mistyped path before the seconds of imports, and before other data is read."""
+    for flag in config.settings():
+        if flag.rule.path:
+            value = getattr(config, flag.name)
+            for path in value if flag.many else [value]:
+                if path and not (path.startswith("synthetic:") or Path(path).exists()):
+                    raise InputError(f"--{flag.name}: {path}: no such file or folder")
 
 
 def _write_tables(tables: Tables, folder: Path) -> None:

@@ -4,6 +4,8 @@ The others work in a temporary copy of what it holds for resuming. So all skip t
 load the same checkpoints, which keeps their kernels in step, and no study need know of them.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import json
 import tempfile
@@ -12,14 +14,16 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sigjax
 from sigjax.cli.experiment.run_folder import RunFolder
 from sigjax.errors import InputError
 from sigjax.kernels import processes
 from sigjax.studies.configs.base import Config
-from sigjax.studies.tables import DataRecord
+
+if TYPE_CHECKING:
+    from sigjax.studies.tables import DataRecord
 
 _RESUMED = "steps", "checkpoints", "model"
 

@@ -1,5 +1,7 @@
 """An output folder, which belongs to exactly one run."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import hashlib
@@ -9,7 +11,7 @@ import platform
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 
@@ -18,7 +20,9 @@ from sigjax.cli.experiment.flags import flagfile_text
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config
-from sigjax.studies.tables import DataRecord
+
+if TYPE_CHECKING:
+    from sigjax.studies.tables import DataRecord
 
 FORMAT_VERSION = 1
 RECORD, FLAGFILE, LOCK = "run.json", "run.flags", ".lock"

@@ -60,8 +60,10 @@ def run_experiment(
         **settings: The experiment's flags. One that is None keeps its default.
     """
     given = {flag: value for flag, value in sorted(settings.items()) if value is not None}
-    flags = [f"--{flag}={flag_text(value)}" for flag, value in given.items()]
-    folder = located(results) / f"{name}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"
+    in_order = sorted(given, key=lambda flag: flag != "flagfile")  # the others override it
+    flags = [f"--{flag}={flag_text(given[flag])}" for flag in in_order]
+    usual = located(results) / f"{name}-{hashlib.sha256(repr(flags).encode()).hexdigest()[:8]}"
+    folder = located(given.get("output_dir", usual))
     flags.append(f"--output_dir={folder}")
     module = f"experiments.{name}"
     if _spawn(module, flags) if own_process else importlib.import_module(module).main(flags):
