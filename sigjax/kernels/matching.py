@@ -83,8 +83,8 @@ def _kernel() -> Callable[[Points, Points], Matches]:
     from sigjax.kernels.hardware import jit
 
     def match_stack(questioned: Points, references: Points) -> Matches:
-        left = _left(questioned, jnp)
         with jax.default_matmul_precision("highest"):
+            left = _left(questioned, jnp)
             return jax.vmap(lambda one: _match(left, _right(one, jnp), jnp))(references)
 
     return jit(match_stack)

@@ -156,6 +156,22 @@ def test_a_full_disk_changes_nothing(gallery, people):
     assert gallery.verify("first", people[0, 8:]) == before
 
 
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN"])
+def test_it_waits_for_another_process(gallery, lock):
+    def add():
+        with gallery.store.writing() as transaction:
+            transaction.put_signatures("large", [bytes(3_000_000)] * 2)  # more than SQLite caches
+
+    for work in (gallery.people, add):
+        other = sqlite3.connect(gallery.store.path, check_same_thread=False)
+        other.executescript(f"{lock}; SELECT * FROM gallery")
+        release = threading.Timer(0.6, other.close)
+        release.start()
+        work()
+        release.join()
+    assert gallery.people() == {"first": 6, "large": 2}
+
+
 def test_ctrl_c_ends_the_wait_for_another_writer(gallery, people):
     with gallery.store.writing(), pytest.raises(KeyboardInterrupt):
         threading.Timer(0.5, _thread.interrupt_main).start()

@@ -129,7 +129,8 @@ class Gallery:
             raise InputError(f"the shortlist must hold at least 1 person, not {shortlist}")
         self.verifier.threshold(1, far_percent)  # refuse a bad rate before the work
         self._refresh()
-        scorer, signatures, found = self.verifier.scorer, self.verifier.listed(questioned), []
+        scorer, signatures = self.verifier.scorer, self.verifier.listed(questioned)
+        found: list[Identification] = []
         for start in range(0, len(signatures), BATCH):
             templates = scorer.describe(signatures[start : start + BATCH])
             summaries = np.array(in_threads(scorer.summary, templates), np.float32)
