@@ -129,7 +129,7 @@ def _figure(stem: str, name: str, tables: Tables, published: pd.DataFrame) -> Fi
     centred = scores.assign(score=scores["score"] - scores["threshold"])
     plot_det(curves, centred, results["forgeries"].iloc[0])
     caption = (
-        "Left: each replication's EER, with a bar at the mean. Right: the trade-off under "
+        f"{name}. Left: each replication's EER, with a bar at the mean. Right: the trade-off under "
         "one global threshold, with the replications pooled around their own thresholds."
     )
     return Figure(stem, figure, caption)

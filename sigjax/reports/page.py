@@ -9,6 +9,7 @@ import html
 import io
 import numbers
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,7 +75,10 @@ class Figure:
     def png(self) -> bytes:
         """The picture, drawn once."""
         picture = io.BytesIO()
-        self.figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
+        with warnings.catch_warnings():
+            # A name in a script that the font lacks shows as boxes. The page's text has it whole.
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            self.figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
         return picture.getvalue()
 
     @property

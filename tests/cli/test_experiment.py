@@ -134,13 +134,17 @@ assert not {"jax", "pandas", "scipy"} & set(sys.modules)
     assert b"absent: no such file" in done.stderr and b"holds results.csv" in done.stderr
 
 
-def test_a_full_disk_is_reported_with_the_file(toy, monkeypatch, capsys):
+def test_a_full_disk_is_reported_with_the_file_and_spoils_no_folder(toy, monkeypatch, capsys):
     def fill(*arguments, **keywords):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(np, "savez", fill)
-    assert toy.main(["--output_dir=out"]) == 2
+    Path("mine").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savez", fill)
+        assert toy.main(["--output_dir=new"]) == toy.main(["--output_dir=mine"]) == 2
     assert capsys.readouterr().err.endswith("replications-0.npz: No space left on device\n")
+    assert not Path("new").exists()
+    assert toy.main(["--output_dir=mine"]) == 0
 
 
 def test_other_peoples_files_are_kept(toy):

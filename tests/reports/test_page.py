@@ -1,6 +1,7 @@
 import csv
 
 import pandas as pd
+import pytest
 
 from sigjax.reports.page import Figure, Report, Section, Table, Terms
 from sigjax.reports.spreadsheet import write_csv
@@ -9,9 +10,10 @@ from sigjax.reports.summaries import mean_and_deviation
 from sigjax.reports.terminal import print_report
 from sigjax.studies.tables import DataRecord, Tables
 
-NAME = "<b>$\\x$ [/red] é"
+NAME = "<b>$\\x$ [/red] é हस्त"
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_users_text_stays_text_on_the_page_and_in_the_terminal(tmp_path, capsys):
     figure, (axes,) = new_figure(height=1, width=2)
     axes.set_title(plain(NAME))

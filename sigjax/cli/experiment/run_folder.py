@@ -97,7 +97,8 @@ class RunFolder:
             if _files(self.path) <= self._bystanders:
                 for name in (RECORD, FLAGFILE, LOCK):
                     (self.path / name).unlink(missing_ok=True)
-                for folder in self._created:
+                emptied = list(self.path.iterdir()) if self._created else []
+                for folder in (*emptied, *self._created):
                     folder.rmdir()
 
     def _earlier_record(self, path: Path) -> dict[str, Any]:
@@ -106,8 +107,9 @@ class RunFolder:
             raise InputError(f"--output_dir: {path} is a file, not a folder")
         advice = "choose another --output_dir, or remove the folder"
         if not (path / RECORD).exists():
-            if taken := [name for name in (*OUTPUTS, FLAGFILE) if (path / name).exists()]:
-                raise InputError(f"{path} holds {taken[0]}, which is not this run's: {advice}")
+            for name in (*OUTPUTS, FLAGFILE):
+                if (path / name).is_file() or _files(path / name):
+                    raise InputError(f"{path} holds {name}, which is not this run's: {advice}")
             return {}
         try:
             record = json.loads((path / RECORD).read_text(encoding="utf-8"))
