@@ -18,10 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
 from sigjax.estimators.inputs import checked_rows, encoded_labels
-from sigjax.kernels.dichotomy import Pairs
 from sigjax.kernels.expansion import Expansion, Kernel
 from sigjax.kernels.hardware import jit
-from sigjax.kernels.rows import Rows
+from sigjax.kernels.rows import Matrix, Rows
 from sigjax.models import checkpoint
 
 _KIND, _FORMAT = "online_kernel_classifier", 1
@@ -156,7 +155,7 @@ class OnlineKernelClassifier(ClassifierMixin, BaseEstimator):
     def _rates(self) -> np.ndarray:
         return np.array([self.learning_rate, self.alpha], np.float32)
 
-    def _start(self, x: np.ndarray | Pairs, classes: np.ndarray) -> None:
+    def _start(self, x: Matrix, classes: np.ndarray) -> None:
         chosen = np.random.default_rng(self.random_state).permutation(len(x))[: self.n_components]
         self.landmarks_ = np.asarray(x[chosen], np.float64)
         self.centre_, self.gamma_ = self.landmarks_.mean(axis=0), self.gamma or 1 / x.shape[1]

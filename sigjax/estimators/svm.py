@@ -16,11 +16,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from sigjax.errors import InputError
-from sigjax.estimators.inputs import checked_rows, encoded_labels
-from sigjax.kernels.dichotomy import Pairs
+from sigjax.estimators.inputs import checked_rows, encoded_labels, variance
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.one_vs_one import pair_numbers, solve_pairs, tally
-from sigjax.kernels.rows import Rows
+from sigjax.kernels.rows import Matrix, Rows
 from sigjax.models import checkpoint
 from sigjax.models.svm import SupportVectorMachine
 
@@ -222,28 +221,19 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def _linear(self) -> bool:
         return self.model_.kernel.linear
 
-    def _checked_query(self, X: Any) -> np.ndarray | Pairs:
+    def _checked_query(self, X: Any) -> Matrix:
         check_is_fitted(self, "model_")
         return checked_rows(X, self, reset=False)
 
-    def _tally(self, x: np.ndarray | Pairs) -> np.ndarray:
+    def _tally(self, x: Matrix) -> np.ndarray:
         parts = [tally(decisions, len(self.classes_)) for decisions in self.model_.decide(x)]
         return np.concatenate(parts, axis=1)
 
-    def _gamma_for(self, x: np.ndarray | Pairs) -> float:
+    def _gamma_for(self, x: Matrix) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
-        variance = _variance(x) if self.gamma == "scale" else 1.0
-        return 1 / (x.shape[1] * variance) if variance else 1.0
-
-
-def _variance(x: np.ndarray | Pairs) -> float:
-    """`x.var()`, without a temporary copy of `x`."""
-    step = max(1, 2**19 // x.shape[1])
-    parts = (np.asarray(x[start : start + step]) for start in range(0, len(x), step))
-    sizes, means, variances = np.array([(p.size, p.mean(), p.var()) for p in parts], float).T
-    mean = np.average(means, weights=sizes)
-    return float(np.average(variances + (means - mean) ** 2, weights=sizes))
+        spread = variance(x) if self.gamma == "scale" else 1.0
+        return 1 / (x.shape[1] * spread) if spread else 1.0
 
 
 def _plain(value: Any) -> Any:

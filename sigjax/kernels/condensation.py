@@ -55,15 +55,18 @@ def condense(rows: Rows, labels: np.ndarray, max_passes: int | None = None) -> C
     blocks = [_Block(*put((far, far, np.full(height, -1, np.int32), np.int32(0))))]
     blocks *= len(starts)
     store = _enlarged(None, height * _FIRST_CAPACITY, rows.width)
-    count = passes = 0
+    count = at_most = passes = 0
     converged = False
     while not converged and passes != max_passes:
         count_before, passes = count, passes + 1
         for number, start in enumerate(starts):
             part = slice(start, start + height)
             tile = rows[part].tile(height)  # while the device works on the block before
-            while int(store.size) + height + kept_tile > len(store.labels):
-                store = _enlarged(store, 2 * len(store.labels), rows.width)
+            if at_most + height + kept_tile > len(store.labels):  # only then wait for the device
+                at_most = int(store.size)
+                if at_most + 2 * height + kept_tile > len(store.labels):
+                    store = _enlarged(store, 2 * len(store.labels), rows.width)
+            at_most += height
             own_labels = np.resize(labels[part], height).astype(np.int32)
             blocks[number] = _visit(store, blocks[number], tile, own_labels, kept_tile)
             store = _extended(store, blocks[number], tile, own_labels)

@@ -129,13 +129,3 @@ def put(tree: Any, local: bool = False) -> Any:
         return jax.make_array_from_callback(array.shape, everywhere, array.__getitem__)
 
     return jax.tree.map(copies, tree)
-
-
-def zeros(shape: tuple[int, ...]) -> jax.Array:
-    """float32 zeros on every device. They are made there, unless that would only cost a compile."""
-    return put(np.zeros(shape, np.float32)) if on_cpu() else _zeros(shape)
-
-
-@functools.partial(shared, static_argnums=0)
-def _zeros(shape: tuple[int, ...]) -> jax.Array:
-    return jnp.zeros(shape, jnp.float32)

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from jaxtyping import Float
 
@@ -84,12 +85,13 @@ class Pairs:
         height = tile_rows(len(self), 1024)
         for start in range(0, len(self), height):
             rows = np.arange(start, min(start + height, len(self)))
-            matrix[rows] = np.asarray(self.gather(np.resize(rows, height)))[: len(rows)]
+            matrix[rows] = np.asarray(_follow(self.recipe(np.resize(rows, height))))[: len(rows)]
         return matrix
 
-    def gather(self, rows: np.ndarray) -> Array:
-        """These rows of the matrix, on the device."""
-        return _gather(self._on_device, self.left[rows], self.right[rows], *self._scaler_on_device)
+    def recipe(self, rows: np.ndarray) -> Partial:
+        """A function that a kernel can take as an argument, and call to make these rows."""
+        sides = self.left[rows], self.right[rows]
+        return Partial(_gather, self._on_device, *sides, *self._scaler_on_device)
 
     def standardised(self) -> Pairs:
         """These pairs with a scaler fitted on them, as `scaler`."""
@@ -124,9 +126,13 @@ class Pairs:
         return put((np.float32(mean), np.float32(1 / scale)))
 
 
-@shared
 def _gather(features: Array, left: Array, right: Array, mean: Array, inverse: Array) -> Array:
     return (_dissimilarity(features[left], features[right]) - mean[None]) * inverse[None]
+
+
+@shared
+def _follow(recipe: Partial) -> Array:
+    return recipe()
 
 
 @shared

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ _QUICK_COMPILE = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level":
 # Tiles of a CPU's height and their products, 32 calls deep in an accelerator's queue, at 2,048
 # values a row. Products grow with the square of the height.
 _BYTES_IN_FLIGHT = 2**29
+_COMPILE_OPERATIONS = 2e10  # what a CPU multiplies in the time of one compile
 _UNREPORTED_MEMORY = 8 * 2**30
 
 
@@ -40,12 +42,35 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def on_one_cpu() -> bool:
+    """Whether NumPy can take a kernel's result, and hand one back, without a copy."""
+    return on_cpu() and jax.device_count() == 1
+
+
+def fuses_loops() -> bool:
+    """Whether Pallas can compile for this device: an NVIDIA GPU from Ampere on.
+
+    SIGJAX_PALLAS=0 turns that off.
+    """
+    capability = str(getattr(jax.local_devices()[0], "compute_capability", ""))
+    ampere = re.fullmatch(r"\d+\.\d+", capability) and float(capability) >= 8
+    return bool(ampere) and os.environ.get("SIGJAX_PALLAS") != "0"
+
+
 def tile_rows(count: int, on_a_cpu: int) -> int:
     """The height of the tiles for `count` rows: one of few sizes, since each compiles anew.
 
     `on_a_cpu` is the height that suits a CPU's caches.
     """
     return min(padded_size(count), on_a_cpu * _tile_scale())
+
+
+def snug_rows(count: int, on_a_cpu: int, operations_a_row: int) -> int | None:
+    """A height that leaves next to no padding, if on a CPU that is worth a compile of its own."""
+    if not on_cpu() or -count % tile_rows(count, on_a_cpu) * operations_a_row < _COMPILE_OPERATIONS:
+        return None
+    tiles = -(-count // 1024)
+    return -(-count // (16 * tiles)) * 16
 
 
 def _tile_scale() -> int:
@@ -74,7 +99,8 @@ def _device_memory() -> int:
 def choices() -> tuple[Any, ...]:
     """All that is chosen here. Processes that differ in it would call different kernels."""
     memory = None if on_cpu() else _device_memory()
-    return jax.local_devices()[0].device_kind, jax.local_device_count(), memory, screening_type()
+    kind = jax.local_devices()[0].device_kind
+    return kind, jax.local_device_count(), memory, screening_type(), fuses_loops()
 
 
 def padded_size(count: int) -> int:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from sigjax.kernels.devices import put, shared
 from sigjax.kernels.dichotomy import Pairs
-from sigjax.kernels.hardware import fits_on_device, jit, on_cpu, tile_rows
+from sigjax.kernels.hardware import fits_on_device, on_cpu, tile_rows
 
+Matrix = np.ndarray | Array | Pairs
 _SAMPLE = 128
 
 
@@ -26,34 +30,32 @@ class Tile(NamedTuple):
 
 def make_tile(vectors: Array, count: Any, dtype: Any = jnp.float32) -> Tile:
     """A tile of the first `count` vectors, rounded to `dtype`."""
-    vectors = vectors.astype(dtype)
-    return Tile(vectors, _norms(vectors, count))
-
-
-@jit
-def _norms(vectors: Array, count: Any) -> Array:
-    norms = jnp.sum(jnp.square(vectors.astype(jnp.float32)), axis=1)
-    return jnp.where(jnp.arange(len(vectors)) < count, norms, jnp.inf)
+    if dtype != jnp.float32:  # on a GPU, XLA would skip a cast down and up again
+        vectors = jax.lax.reduce_precision(vectors, jnp.finfo(dtype).nexp, jnp.finfo(dtype).nmant)
+    norms = jnp.sum(jnp.square(vectors), axis=1)
+    return Tile(vectors.astype(dtype), jnp.where(jnp.arange(len(vectors)) < count, norms, jnp.inf))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rows:
     """Rows `indices` of `source`, less `centre`, in float32."""
 
-    source: np.ndarray | Array | Pairs
+    source: Matrix
     indices: np.ndarray
     centre: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray | Pairs, centre: np.ndarray | None = None) -> Rows:
+    def of(cls, x: Matrix, centre: np.ndarray | None = None) -> Rows:
         """All rows of `x`, moved near the origin unless a `centre` is given."""
         if centre is None:
             centre = np.zeros(x.shape[1]) if isinstance(x, Pairs) else _centre_of(x)
-        source: np.ndarray | Array | Pairs = x
-        if not isinstance(x, Pairs) and fits_on_device(4 * x.size):
+        if isinstance(x, Array):
+            x = put(x)
+        elif isinstance(x, np.ndarray) and fits_on_device(4 * x.size):
             # Otherwise tiles are sent as needed. On a CPU a copy would only double the memory.
-            source = put(np.asarray(x - centre if centre.any() else x, np.float32))
-        return cls(source, np.arange(len(x)), centre)
+            on_device = put(np.asarray(x - centre if centre.any() else x, np.float32))
+            return _Centred(on_device, np.arange(len(x)), centre)
+        return cls(x, np.arange(len(x)), centre)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -63,35 +65,26 @@ class Rows:
         return len(self.centre)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Rows:
-        return Rows(self.source, self.indices[rows], self.centre)
+        return dataclasses.replace(self, indices=self.indices[rows])
 
-    def vectors(self, height: int) -> Array:
-        """These rows, repeated as needed to make `height` of them."""
-        rows = np.resize(self.indices, height)
-        if isinstance(self.source, Array):
-            return _take(self.source, rows)
-        if isinstance(self.source, Pairs):
-            pairs = self.source.gather(rows)
-            return pairs - self.centre.astype(np.float32)[None] if self.centre.any() else pairs
-        vectors = _aligned_empty(height, self.width)
-        if self.source.dtype == np.float32 and self.source.flags.c_contiguous:
-            gathered = np.take(self.source, rows, axis=0, out=vectors, mode="clip")
-        else:
-            gathered = self.source[rows]
-        if self.centre.any():
-            # Centred before it is rounded, so that float64 far from the origin keeps its detail.
-            np.subtract(gathered, self.centre, out=vectors)
-        elif gathered is not vectors:
-            vectors[:] = gathered
-        return put(vectors)
-
-    def to_numpy(self) -> np.ndarray:
-        height = tile_rows(len(self), 256)
-        parts = (self[start : start + height] for start in range(0, len(self), height))
-        return np.concatenate([np.asarray(part.vectors(height))[: len(part)] for part in parts])
+    def height(self, on_a_cpu: int) -> int:
+        """`tile_rows` for the whole source, so that all its subsets share compiled kernels."""
+        return tile_rows(len(self.source), on_a_cpu)
 
     def tile(self, height: int, dtype: Any = jnp.float32) -> Tile:
-        return make_tile(self.vectors(height), len(self), dtype=dtype)
+        """These rows, repeated as needed to make `height` of them."""
+        rows = np.resize(self.indices, height)
+        if isinstance(self.source, np.ndarray):
+            vectors = _gathered(self.source, rows, self.centre)
+            if dtype == jnp.float32:  # a kernel would only add a compile
+                norms = np.where(np.arange(height) < len(self), np.vecdot(vectors, vectors), np.inf)
+                return put(Tile(vectors, norms))  # type: ignore[arg-type]
+            return _made(Partial(jnp.asarray, put(vectors)), None, len(self), dtype)
+        if isinstance(self.source, Pairs):
+            recipe = self.source.recipe(rows)
+        else:
+            recipe = Partial(_take, self.source, rows)
+        return _made(recipe, self._shift, len(self), dtype)
 
     def tiles(self, height: int, dtype: Any = jnp.float32) -> Iterator[Tile]:
         for start in range(0, len(self), height):
@@ -100,28 +93,64 @@ class Rows:
                 tile.norms.block_until_ready()  # tiles made far ahead cost fresh pages each
             yield tile
 
+    def to_numpy(self) -> np.ndarray:
+        parts = [np.asarray(tile.vectors) for tile in self.tiles(self.height(256))]
+        return np.concatenate(parts or [np.zeros((0, self.width), np.float32)])[: len(self)]
 
-def _centre_of(x: np.ndarray) -> np.ndarray:
+    @property
+    def _shift(self) -> np.ndarray | None:
+        """What the device has yet to subtract."""
+        return self.centre.astype(np.float32)[None] if self.centre.any() else None
+
+
+class _Centred(Rows):
+    """Rows whose source was centred on its way to the device, before it was rounded."""
+
+    _shift = None
+
+
+def aligned_zeros(height: int, width: int) -> np.ndarray:
+    """JAX adopts a host array without copying it only if it starts on a 64-byte boundary."""
+    return _aligned(np.zeros(height * width + 16, np.float32), height, width)
+
+
+def _aligned(memory: np.ndarray, height: int, width: int) -> np.ndarray:
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + height * width].reshape(height, width)
+
+
+def _gathered(source: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    vectors = _aligned(np.empty(len(rows) * len(centre) + 16, np.float32), len(rows), len(centre))
+    if source.dtype == np.float32 and source.flags.c_contiguous:
+        gathered = np.take(source, rows, axis=0, out=vectors, mode="clip")
+    else:
+        gathered = source[rows]
+    if centre.any():
+        # Centred before it is rounded, so that float64 far from the origin keeps its detail.
+        np.subtract(gathered, centre, out=vectors)
+    elif gathered is not vectors:
+        vectors[:] = gathered
+    return vectors
+
+
+def _centre_of(x: np.ndarray | Array) -> np.ndarray:
     """A round number near the middle of each column that is far from zero, and 0 for the others.
 
     Subtracting it is then exact for float32 and integer data, so ties stay ties.
     """
-    sample = np.asarray(x[:: max(1, len(x) // _SAMPLE)], np.float64)
-    middle = np.median(sample, axis=0)
-    deviations = np.abs(sample - middle)
-    spread = np.quantile(deviations, 0.75, axis=0)
+    sample = np.sort(np.asarray(x[:: max(1, len(x) // _SAMPLE)]).T, axis=1).astype(np.float64)
+    count = sample.shape[1]
+    middle = sample[:, count // 2]
+    spread = np.sort(np.abs(sample - middle[:, None]), axis=1)[:, count * 3 // 4]
     step = np.exp2(np.floor(np.log2(np.where(spread > 0, spread, 1))))
     centre = np.where(spread > 0, np.round(middle / step) * step, middle)
     return np.where(np.abs(middle) > 4 * spread, centre, 0)
 
 
-def _aligned_empty(height: int, width: int) -> np.ndarray:
-    """JAX adopts a host array without copying it only if it starts on a 64-byte boundary."""
-    memory = np.empty(height * width + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + height * width].reshape(height, width)
-
-
-@shared
 def _take(source: Array, rows: Array) -> Array:
     return source[rows]
+
+
+@functools.partial(shared, static_argnums=3)
+def _made(recipe: Partial, shift: Array | None, count: int, dtype: Any) -> Tile:
+    return make_tile(recipe() if shift is None else recipe() - shift, count, dtype)

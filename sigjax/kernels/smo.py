@@ -6,7 +6,9 @@ no row whose coefficient can rise has a larger residual than a row whose coeffic
 Pairs are chosen by the second-order rule of Fan, Chen and Lin (2005), as in libsvm.
 """
 
-from typing import NamedTuple
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +26,7 @@ class Descent(NamedTuple):
 
     coefficients: Array
     residuals: Array
-    gap: Array
+    converged: Array
     iterations: Array
 
 
@@ -47,40 +49,59 @@ def descend(
     max_iter: ArrayLike,
 ) -> Descent:
     """Move coefficients from zero, within their bounds and keeping their sum, until gap < tol."""
-    diagonal = jnp.diagonal(kernel)
-    positions = jnp.arange(len(residuals), dtype=jnp.int32)
+    return iterate(kernel, jnp.diagonal(kernel), residuals, lower, upper, tol, max_iter)
 
-    def first(found: Array) -> Array:
-        # Two plain reductions vectorise on a CPU, and argmax does not.
-        return jnp.min(jnp.where(found, positions, len(positions) - 1))
+
+def iterate(
+    kernel: Any,
+    diagonal: Array,
+    residuals: Array,
+    lower: Array,
+    upper: Array,
+    tol: ArrayLike,
+    max_iter: ArrayLike,
+    pick: Callable[[Array, Array], Array] = operator.getitem,
+) -> Descent:
+    """`descend`'s loop, for XLA and for Pallas. `pick(vector, i)` reads one element."""
+    positions = jnp.arange(len(residuals), dtype=jnp.int32)
 
     def step(state: Descent) -> Descent:
         coefficients, residuals, _, iterations = state
-        rising = jnp.where(coefficients < upper, residuals, -jnp.inf)
+        headroom, legroom = upper - coefficients, coefficients - lower
+        rising = jnp.where(headroom > 0, residuals, -jnp.inf)
         highest = jnp.max(rising)
-        i = first(rising == highest)
-        excess = jnp.where(coefficients > lower, jnp.maximum(highest - residuals, 0), 0)
-        curvature = jnp.maximum(diagonal[i] + diagonal - 2 * kernel[i], _LEAST_CURVATURE)
-        gain = excess * excess / curvature
-        j = first(gain >= jnp.max(gain) * (1 - 1e-6))  # XLA may round `gain` twice, differently
-        gap = jnp.max(excess)
+        # Plain reductions vectorise on a CPU, and argmax does not.
+        i = jnp.min(jnp.where(rising == highest, positions, len(positions) - 1))
+        excess, row = highest - residuals, kernel[i]
+        unbounded = excess / jnp.maximum(pick(diagonal, i) + diagonal - 2 * row, _LEAST_CURVATURE)
+        j, moving = _nearly_largest(excess * unbounded, (legroom > 0) & (excess >= tol), positions)
 
-        room_i, room_j = upper[i] - coefficients[i], coefficients[j] - lower[j]
-        length = jnp.minimum(excess[j] / curvature[j], jnp.minimum(room_i, room_j))
-        moving = gap >= tol
+        length = jnp.minimum(pick(jnp.minimum(unbounded, legroom), j), pick(headroom, i))
         length = jnp.where(moving, length, 0)
         # Land on a bound exactly: adding the room can stop one rounding short of it.
-        new_i = jnp.where(length >= room_i, upper[i], coefficients[i] + length)
-        new_j = jnp.where(length >= room_j, lower[j], coefficients[j] - length)
-        coefficients = jnp.where(positions == j, new_j, coefficients)
-        coefficients = jnp.where(positions == i, new_i, coefficients)
-        residuals = residuals - length * (kernel[i] - kernel[j])
-        return Descent(coefficients, residuals, gap, iterations + moving.astype(jnp.int32))
+        risen = jnp.where(length >= headroom, upper, coefficients + length)
+        fallen = jnp.where(length >= legroom, lower, coefficients - length)
+        coefficients = jnp.where(positions == j, fallen, coefficients)
+        coefficients = jnp.where(positions == i, risen, coefficients)
+        residuals = residuals - length * (row - kernel[j])
+        return Descent(coefficients, residuals, ~moving, iterations + moving.astype(jnp.int32))
 
-    start = Descent(jnp.zeros_like(residuals), residuals, jnp.float32(jnp.inf), jnp.int32(0))
+    start = Descent(jnp.zeros_like(residuals), residuals, jnp.array(False), jnp.int32(0))
     return jax.lax.while_loop(
-        lambda state: (state.gap >= tol) & (state.iterations < max_iter), step, start
+        lambda state: ~state.converged & (state.iterations < max_iter), step, start
     )
+
+
+def _nearly_largest(gains: Array, allowed: Array, positions: Array) -> tuple[Array, Array]:
+    """The place of the best allowed gain, and whether there is one.
+
+    Each gain's last bits are replaced by its position, so that one reduction finds both.
+    """
+    last_bits = (1 << (len(positions) - 1).bit_length()) - 1
+    gains = jnp.where(allowed, jnp.clip(gains, 1e-30, 1e30), -1)
+    marked = jax.lax.bitcast_convert_type(gains, jnp.int32) & ~last_bits | positions
+    best = jnp.max(jax.lax.bitcast_convert_type(marked, jnp.float32))
+    return jax.lax.bitcast_convert_type(best, jnp.int32) & last_bits, best > 0
 
 
 @jit
@@ -96,7 +117,7 @@ def solve_dual(
     `signs` are +1 and -1, and `upper` is each row's C. A row whose `upper` is 0 is left out.
     """
     low, high = jnp.minimum(signs * upper, 0), jnp.maximum(signs * upper, 0)
-    coefficients, residuals, gap, iterations = descend(kernel, signs, low, high, tol, max_iter)
+    coefficients, residuals, converged, steps = descend(kernel, signs, low, high, tol, max_iter)
     can_rise, can_fall = coefficients < high, coefficients > low
     free = can_rise & can_fall
     highest = jnp.max(jnp.where(can_rise, residuals, -jnp.inf))
@@ -105,4 +126,4 @@ def solve_dual(
     ends = jnp.stack([highest, lowest])
     between = jnp.nan_to_num(jnp.mean(ends, where=jnp.isfinite(ends)))
     bias = jnp.where(free.any(), jnp.mean(residuals, where=free), between)
-    return DualSolution(jnp.abs(coefficients), bias, iterations, gap < tol)
+    return DualSolution(jnp.abs(coefficients), bias, steps, converged)

@@ -1,10 +1,11 @@
 """The exact SVM dual for any number of rows, in bounded memory.
 
-Each round solves a working set with SMO on its dense kernel matrix. Two things keep the passes over
-the other rows few:
+Each round solves a working set with SMO on its dense kernel matrix. Three things keep the work on
+the other rows small:
 
 - A pilot model ranks the rows, and they are admitted hardest first. The model has then all but
   settled before the bulk of them is scored, once.
+- A row that a cheap bound puts well clear of the margin is not scored exactly.
 - A row's decision value moves by at most the distance that the weight vector has moved, since the
   RBF kernel puts every row on the unit sphere. A row is scored again only when that distance could
   have brought it to the margin, and then only against the coefficients that changed.
@@ -12,26 +13,22 @@ the other rows few:
 It stops on libsvm's criterion, over all rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from sigjax.kernels.expansion import (
-    Kernel,
-    expand,
-    gram_matrix,
-    linearised,
-    screen,
-    worth_screening,
-)
-from sigjax.kernels.hardware import padded_size
+from sigjax.kernels import smo
+from sigjax.kernels.expansion import Kernel, KernelSum
+from sigjax.kernels.gram import Grams
+from sigjax.kernels.hardware import fuses_loops, on_cpu, padded_size
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.smo import descend
+from sigjax.kernels.screening import Floor, guess
 
 WORKING_SET = 4096  # its kernel matrix takes 64 MB
 _WIDENING = 4  # to 1 GB, when the free rows alone would fill it
-_STEPS_A_ROUND = 100_000  # then Ctrl-C is heard, and a hard problem shrinks to its free rows
+# After this many steps Ctrl-C is heard, and a hard problem shrinks to its free rows.
+_STEPS_A_ROW, _LEAST_STEPS = 8, 30_000
 _NEAR_MARGIN = 0.1  # rows this close are kept up to date, as candidates for the working set
 _SMALL_GROUP = 256
 _RANKED_ADMISSIONS = 0, 2  # by the pilot, and once more by a model that is nearly right
@@ -62,24 +59,24 @@ def solve(
     batch = len(rows) if len(rows) <= working_set else working_set // 4
     dual.admitted[:batch], waiting = True, np.arange(batch, len(rows))
     iterations = admissions = 0
-    while True:
-        dual.refresh(thorough=not len(waiting))
-        if len(waiting) and dual.nearly_solved(tol):
+    goal = dual.passing_goal(tol, tol) if len(waiting) else tol
+    while (len(waiting) or dual.gap() >= tol) and iterations < max_iter:
+        if len(waiting) and dual.nearly_solved(goal):
             if admissions in _RANKED_ADMISSIONS:
                 waiting = dual.hardest_first(waiting)
             batch = max(int(dual.admitted.sum()), working_set * 3 // 4)
             dual.admitted[waiting[:batch]], waiting = True, waiting[batch:]
             admissions += 1
             dual.refresh(thorough=not len(waiting))
-        converged = dual.gap() < tol
-        if (converged and not len(waiting)) or iterations >= max_iter:
-            break
-        if not converged:
-            steps = min(_STEPS_A_ROUND, max_iter - iterations)
-            iterations += dual.improve(working_set, tol, steps)
+            goal = dual.passing_goal(tol, goal) if len(waiting) else tol
+        if dual.gap() >= goal:
+            iterations += dual.improve(working_set, goal, max_iter - iterations)
+            dual.refresh(thorough=not len(waiting))
     coefficients = np.empty(len(rows))
     coefficients[order] = dual.coefficients
-    return Solution(coefficients, dual.bias, iterations, bool(converged) and not len(waiting))
+    return Solution(
+        coefficients, dual.bias, iterations, bool(dual.gap() < tol) and not len(waiting)
+    )
 
 
 class _Dual:
@@ -96,72 +93,71 @@ class _Dual:
         # Round 0 also marks a screened residual, which cannot be built on.
         self.scored_in = np.zeros(len(rows), np.int64)
         self.doubt = np.zeros(len(rows))
+        self.grams = Grams(kernel, rows)
+        self.slow = False  # whether a round has run out of steps
         self.history: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @property
     def current(self) -> np.ndarray:
-        return self.admitted & (self.scored_in == self.round)
+        return np.flatnonzero(self.admitted & (self.scored_in == self.round))
 
-    def slack(self) -> np.ndarray:
+    def slack(self, rows: np.ndarray) -> np.ndarray:
         """How far each row is from breaking its optimality condition; negative if it does."""
-        excess = self.residuals - self.bias
-        rising = np.where(self.coefficients < self.upper, -excess, np.inf)
-        return np.minimum(rising, np.where(self.coefficients > self.lower, excess, np.inf))
+        coefficients, excess = self.coefficients[rows], self.residuals[rows] - self.bias
+        rising = np.where(coefficients < self.upper[rows], -excess, np.inf)
+        return np.minimum(rising, np.where(coefficients > self.lower[rows], excess, np.inf))
 
     def gap(self) -> float:
         """libsvm's measure of optimality. Rows that are not current are known not to widen it."""
-        highest, lowest = self._extremes(np.flatnonzero(self.current))
+        highest, lowest = self._extremes(self.current)
         return max(highest, self.bias) - min(lowest, self.bias)
+
+    def passing_goal(self, tol: float, last_goal: float) -> float:
+        """The gap worth reaching before more rows come: a rough one while they change much."""
+        unsettled = self._violators(last_goal) > self.admitted.sum() // 10
+        return max(tol, self.gap() / 50) if unsettled else tol
 
     def nearly_solved(self, tol: float) -> bool:
         """Whether so few rows are left to fix that the next round has room for new ones."""
-        violators = int(np.sum(self.slack()[self.current] < -tol))
-        return self.gap() < tol or violators < int(np.count_nonzero(self.coefficients)) // 8
+        support = int(np.count_nonzero(self.coefficients))
+        return self.gap() < tol or self._violators(tol) < support // 8
 
     def refresh(self, thorough: bool) -> None:
         """Update the admitted rows that are likely, or if `thorough` able, to be at the margin."""
-        support = np.flatnonzero(self.coefficients)
-        terms = self.kernel, self.rows[support], self.coefficients[support]
-        doubt = self.doubt if thorough else self.doubt * _USUAL_DRIFT
-        due = self.admitted & ~self.current & (self.slack() <= doubt + _NEAR_MARGIN)
-        far = np.flatnonzero(due & (np.isinf(self.doubt) | (self.slack() > 2 * _NEAR_MARGIN)))
-        if worth_screening(self.kernel, self.rows[support], self.rows[far]):
-            rough, self.doubt[far] = screen(*terms, self.rows[far])
-            self.residuals[far], self.scored_in[far] = self.signs[far] - rough, 0
-            due[far] = self.slack()[far] <= self.doubt[far] + _NEAR_MARGIN
-
-        afresh = due.copy()
+        stale = np.flatnonzero(self.admitted & (self.scored_in != self.round))
+        reach = self.doubt[stale] * (1 if thorough else _USUAL_DRIFT) + _NEAR_MARGIN
+        due = stale[self.slack(stale) <= reach]
         for earlier, (then_support, then_coefficients) in self.history.items():
-            group = np.flatnonzero(due & (self.scored_in == earlier))
+            group = due[self.scored_in[due] == earlier]
             if len(group) > _SMALL_GROUP or earlier == self.round - 1:
                 change = self.coefficients.copy()
                 change[then_support] -= then_coefficients
-                moved = np.flatnonzero(change)
-                self.residuals[group] -= expand(
-                    self.kernel, self.rows[moved], change[moved], self.rows[group]
+                self._record(
+                    group, self.residuals[group] - self._sum(change).over(self.rows[group])
                 )
-                afresh[group] = False
-        self.residuals[afresh] = self.signs[afresh] - expand(*terms, self.rows[afresh])
-        self.scored_in[due], self.doubt[due] = self.round, 0
+        due = due[self.scored_in[due] != self.round]
+        # Such a row sits on a bound, and only a residual that is too high, or too low, matters.
+        rising, total = self.coefficients[due] < self.upper[due], self._sum(self.coefficients)
+        far = np.isinf(self.doubt[due]) | (self.slack(due) > 2 * _NEAR_MARGIN)
+        far &= rising != (self.coefficients[due] > self.lower[due])
+        for side, group in ((1, due[far & rising]), (-1, due[far & ~rising])):
+            floor = Floor(total if side > 0 else -total, self.rows[group])
+            self._record(group, self.signs[group] - side * floor.values)
+            if not floor.is_exact:
+                self.scored_in[group] = 0
+                close = np.flatnonzero(self.slack(group) <= _NEAR_MARGIN)
+                self._record(group[close], self.signs[group[close]] - side * floor.exact(close))
+        self._record(due[~far], self.signs[due[~far]] - total.over(self.rows[due[~far]]))
 
     def hardest_first(self, waiting: np.ndarray) -> np.ndarray:
-        support = np.flatnonzero(self.coefficients)
-        terms = self.kernel, self.rows[support], self.coefficients[support]
-        estimate = expand
-        if len(support) and len(waiting) > 4 * _SMALL_GROUP and not self.kernel.linear:
-            sample = self.rows[waiting[:: len(waiting) // _SMALL_GROUP][:_SMALL_GROUP]]
-            exact = expand(*terms, sample)
-            if np.std(linearised(*terms, sample) - exact) < np.std(exact) / 3:
-                estimate = linearised
-        margins = self.signs[waiting] * (estimate(*terms, self.rows[waiting]) + self.bias)
-        return waiting[np.argsort(margins, kind="stable")]
+        decisions = guess(self._sum(self.coefficients), self.rows[waiting]) + self.bias
+        return waiting[np.argsort(self.signs[waiting] * decisions)]
 
     def improve(self, working_set: int, tol: float, max_steps: int) -> int:
         """Solve one working set, and return the number of steps that took."""
         chosen, complete = self._choose(working_set, tol)
-        size = padded_size(len(chosen))
-        if WORKING_SET < len(chosen) <= size // 2:
-            size //= 2
+        chosen, size = self.grams.known_first(chosen), self._padded(len(chosen), working_set)
+        max_steps = min(max_steps, max(_STEPS_A_ROW * size, _LEAST_STEPS))
         before, residuals = self.coefficients[chosen], self.residuals[chosen] - self.bias
         # SMO finds the change, not the value, so float32 resolves it ever more finely.
         lower, upper = np.array([self.lower[chosen] - before, self.upper[chosen] - before], "f4")
@@ -171,8 +167,9 @@ class _Dual:
         # A linear kernel's matrix has low rank, so the same gap leaves its decisions looser.
         target = tol / 10 if self.kernel.linear else tol / 2
         target = target if complete else max(target, self.gap() / 10)
-        gram = gram_matrix(self.kernel, self.rows[chosen], size)
-        result = jax.device_get(descend(gram, *padded, float(target), int(max_steps)))
+        gram = self.grams.of(chosen, size)
+        result = jax.device_get(_descend(gram, *padded, float(target), int(max_steps)))
+        self.slow |= not result.converged
         change, solved = result.coefficients[: len(chosen)], result.residuals[: len(chosen)]
 
         if self.round:
@@ -184,20 +181,37 @@ class _Dual:
             [before, self.lower[chosen], self.upper[chosen]],
             before + change,
         )
-        self.residuals[chosen] = solved.astype(np.float64) + self.bias
         moved = np.sqrt(abs(change @ (residuals - solved)))
         self.doubt += np.inf if self.kernel.linear else moved
         self.doubt[~self.admitted] = np.inf
-        self.scored_in[chosen], self.doubt[chosen] = self.round, 0
+        self._record(chosen, solved.astype(np.float64) + self.bias)
         in_use = np.bincount(self.scored_in, minlength=self.round)
         self.history = {past: then for past, then in self.history.items() if in_use[past]}
         self.bias = self._bias_of(chosen)
         return max(int(result.iterations), 1)
 
+    def _sum(self, coefficients: np.ndarray) -> KernelSum:
+        support = np.flatnonzero(coefficients != 0)
+        return KernelSum(self.kernel, self.rows[support], coefficients[support])
+
+    def _record(self, rows: np.ndarray, residuals: np.ndarray) -> None:
+        self.residuals[rows], self.scored_in[rows], self.doubt[rows] = residuals, self.round, 0
+
+    def _violators(self, tol: float) -> int:
+        return int(np.sum(self.slack(self.current) < -tol))
+
+    def _padded(self, count: int, working_set: int) -> int:
+        """One size for all rounds, which saves compiles, until a smaller one would save more."""
+        if count > WORKING_SET:
+            return 1 << (count - 1).bit_length()
+        usual = max(count, min(len(self.rows), working_set))
+        return padded_size(count if self.slow and on_cpu() else usual)
+
     def _choose(self, working_set: int, tol: float) -> tuple[np.ndarray, bool]:
         """The rows most worth solving, and whether every violator is among them."""
-        current = np.flatnonzero(self.current)
-        pressing = int(np.sum(self.slack()[current] < tol))
+        current = self.current
+        slack = self.slack(current)
+        pressing = int(np.sum(slack < tol))
         inside = (self.coefficients > self.lower) & (self.coefficients < self.upper)
         if inside.sum() > working_set * 3 // 4:  # solved in parts, they undo each other's work
             working_set *= _WIDENING
@@ -212,7 +226,7 @@ class _Dual:
         free = np.flatnonzero(inside[current])
         complete = pressing <= working_set
         if complete:
-            rank = np.where(rank == 0, -np.inf, self.slack()[current])
+            rank = np.where(rank == 0, -np.inf, slack)
         else:  # free rows absorb the others' moves, and without them the rounds zigzag
             rank[free[np.argsort(rank[free])[: count // 2]]] = 0
         return np.sort(current[np.argsort(rank, kind="stable")[:count]]), complete
@@ -231,3 +245,11 @@ class _Dual:
             return float(self.residuals[rows][free].mean())
         ends = np.array(self._extremes(rows))
         return float(ends[np.isfinite(ends)].mean())
+
+
+def _descend(*problem: Any) -> smo.Descent:
+    if not fuses_loops():
+        return smo.descend(*problem)
+    from sigjax.kernels import fused_smo  # Pallas is slow to import
+
+    return fused_smo.descend(*problem)

@@ -9,11 +9,11 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float
 
-from sigjax.kernels.dichotomy import Pairs
-from sigjax.kernels.expansion import Expansion, Kernel, expand, screen, worth_screening
+from sigjax.kernels.expansion import SHORT, TALL, Expansion, Kernel, KernelSum
 from sigjax.kernels.hardware import tile_rows
 from sigjax.kernels.one_vs_one import pair_numbers
-from sigjax.kernels.rows import Rows, make_tile
+from sigjax.kernels.rows import Matrix, Rows, make_tile
+from sigjax.kernels.screening import Floor
 
 _FEW_PAIRS = 64
 
@@ -52,14 +52,13 @@ class SupportVectorMachine(nnx.Module):
             decisions = decisions.at[:, pairs].add(sums)
         return decisions
 
-    def decide(self, x: np.ndarray | Pairs) -> Iterator[Float[np.ndarray, "pairs rows"]]:
+    def decide(self, x: Matrix) -> Iterator[Float[np.ndarray, "pairs rows"]]:
         """Decision values for any number of rows, some rows at a time."""
-        rows, support, biases = self._rows(x), self._support(), self.biases.get_value()
+        rows, biases = self._rows(x), self.biases.get_value()
         if len(biases) == 1:
-            yield (expand(self.kernel, support, self.coefficients.get_value()[0], rows) + biases)[
-                None
-            ]
+            yield (self._sum().over(rows) + biases)[None]
             return
+        support = self._support()
         groups = list(self._classes())
         if len(biases) <= _FEW_PAIRS:  # one sum over all classes, whose signs cancel as it goes
             dense = np.zeros((len(support), len(biases)))
@@ -67,7 +66,7 @@ class SupportVectorMachine(nnx.Module):
                 dense[own, pairs] = weights
             groups = [(slice(None), dense, np.arange(len(biases)))]
         expansions = [Expansion(self.kernel, support[own], weights) for own, weights, _ in groups]
-        height = tile_rows(len(rows), 256)
+        height = tile_rows(len(rows), TALL if len(groups) == 1 else SHORT)
         for start, tile in zip(range(0, len(rows), height), rows.tiles(height), strict=True):
             decisions = np.repeat(biases[:, None], height, axis=1)
             sums = [expansion.at(tile) for expansion in expansions]
@@ -75,24 +74,21 @@ class SupportVectorMachine(nnx.Module):
                 decisions[pairs] += np.asarray(total).T
             yield decisions[:, : len(rows) - start]
 
-    def lowest_decisions(self, x: np.ndarray | Pairs, groups: np.ndarray) -> np.ndarray:
+    def lowest_decisions(self, x: Matrix, groups: np.ndarray) -> np.ndarray:
         """Each group's lowest decision value, for two classes. Groups are numbered from 0."""
-        rows = self._rows(x)
-        terms = self.kernel, self._support(), self.coefficients.get_value()[0]
-        count = groups.max() + 1
+        floor, lowest = Floor(self._sum(), self._rows(x)), np.full(groups.max() + 1, np.inf)
+        # Each group's likeliest row sets the value that the others' floors must undercut.
+        order = np.argsort(floor.values)
+        likeliest = order[np.unique(groups[order], return_index=True)[1]]
+        lowest[groups[likeliest]] = floor.exact(likeliest)
+        rivals = np.setdiff1d(np.flatnonzero(floor.values < lowest[groups]), likeliest)
+        np.minimum.at(lowest, groups[rivals], floor.exact(rivals))
+        return lowest + self.biases.get_value()
 
-        def lowest(values: np.ndarray, of_groups: np.ndarray) -> np.ndarray:
-            result = np.full(count, np.inf)
-            np.minimum.at(result, of_groups, values)
-            return result
+    def _sum(self) -> KernelSum:
+        return KernelSum(self.kernel, self._support(), self.coefficients.get_value()[0])
 
-        if 3 * count < len(rows) and worth_screening(self.kernel, terms[1], rows):
-            rough, error = screen(*terms, rows)
-            contenders = np.flatnonzero(rough <= lowest(rough, groups)[groups] + 2 * error)
-            rows, groups = rows[contenders], groups[contenders]
-        return lowest(expand(*terms, rows), groups) + self.biases.get_value()
-
-    def _rows(self, x: np.ndarray | Pairs) -> Rows:
+    def _rows(self, x: Matrix) -> Rows:
         return Rows.of(x, np.asarray(self.centre.get_value()))
 
     def _support(self) -> Rows:

@@ -17,6 +17,7 @@ import numpy as np
 
 real_jit = jax.jit
 lowered = {}  # the programs of each kernel, by "module:function"
+kept = []  # so that no id is used twice
 dry = False  # whether zeros stand in for results, which saves compiling
 
 
@@ -28,7 +29,15 @@ def place_of(frame):
     return frame.f_globals["__name__"]
 
 
-def recording_jit(function=None, **options):
+def exported(kernel, args, kwargs):
+    if kernel.__name__ != "_fused":
+        return jax.export.export(kernel, platforms=["tpu", "cuda"])(*args, **kwargs).mlir_module()
+    card = jax.sharding.AbstractDevice("NVIDIA H100", None, "gpu")
+    with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), (), abstract_device=card)):
+        return kernel.trace(*args, **kwargs).lower(lowering_platforms=("cuda",)).as_text()
+
+
+def recording_jit(lower, function=None, **options):
     caller = inspect.currentframe().f_back
     if not caller.f_globals["__name__"].startswith("sigjax."):
         return real_jit(function, **options) if function else real_jit(**options)
@@ -44,8 +53,7 @@ def recording_jit(function=None, **options):
         traced = kernel.trace(*args, **kwargs)
         if str(id(traced.jaxpr)) not in programs:
             kept.append(traced.jaxpr)
-            exported = jax.export.export(kernel, platforms=["tpu", "cuda"])(*args, **kwargs)
-            programs[str(id(traced.jaxpr))] = exported.mlir_module()
+            programs[str(id(traced.jaxpr))] = lower(kernel, args, kwargs)
         if dry:
             return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), traced.out_info)
         return jax.block_until_ready(kernel(*args, **kwargs))
@@ -58,7 +66,8 @@ def real_runs():
     import workloads
 
     import sigjax
-    from sigjax.kernels import expansion
+    from sigjax.kernels import gram, screening
+    from sigjax.kernels.expansion import Kernel, KernelSum
     from sigjax.kernels.rows import Rows
 
     workloads.dissimilarity()
@@ -67,9 +76,12 @@ def real_runs():
     sigjax.dichotomy(x, x)
     sigjax.nearest_neighbors(np.repeat(x[:8], 6, axis=0) + np.float32(1e-4) * x, 7)  # close calls
     sigjax.nearest_neighbors(np.repeat(x[:16], 3, axis=0), 1)  # ties
-    rows, kernel = Rows.of(x), expansion.Kernel(0.1)
-    expansion.linearised(kernel, rows, np.ones(48), rows)
-    expansion.screen(kernel, rows, np.ones(48), rows)
+    rows = Rows.of(x)
+    total = KernelSum(Kernel(0.1), rows, np.ones(48))
+    total.over(rows, jax.numpy.bfloat16)
+    # Only a CPU takes these two paths.
+    screening._linearised(total, rows)
+    gram._mirrored(total.kernel, rows.tile(64), rows.tile(64))
 
 
 def dry_runs():
@@ -82,12 +94,14 @@ def dry_runs():
     from sigjax.evaluation.trials import draw_trials
     from sigjax.features.extraction import extract_images
     from sigjax.features.trained import network_extractor, network_input
+    from sigjax.kernels import fused_smo
     from sigjax.models.networks.objectives import OBJECTIVES
     from sigjax.models.networks.training import NetworkTrainer, Recipe
     from sigjax.studies.verifying.writer_svms import WriterSvms
     from sigjax.verification.feature_scorer import critic
     from sigjax.verification.image_scorer import ImageScorer
 
+    fused_smo.descend(np.eye(256, dtype=np.float32), *np.ones((3, 256), np.float32), 1e-3, 9)
     images = synthetic_signatures(writers=1, genuine=2, skilled=0).images
     for network in OBJECTIVES:
         inputs = np.stack([network_input(network).prepare(image) for image in images])
@@ -128,9 +142,10 @@ def two_step_kernels(x):
     svm_grid.fit_large_folds(distances[0], signs, folds, one[0], count=2)
 
 
-if __name__ == "__main__":
-    kept = []  # so that no id is used twice
-    jax.jit, jax.default_backend = recording_jit, lambda: "tpu"
+def lower_all(backend, lower):
+    """What `lower(kernel, args, kwargs)` gives for each call that sigjax makes on this backend."""
+    global dry
+    jax.jit, jax.default_backend = functools.partial(recording_jit, lower), lambda: backend
     package = importlib.import_module("sigjax")
     for module in pkgutil.walk_packages(package.__path__, "sigjax."):
         if module.name.split(".")[1] not in ("cli", "reports") and "benchmark" not in module.name:
@@ -139,5 +154,8 @@ if __name__ == "__main__":
     dry = True
     with warnings.catch_warnings(action="ignore"):
         dry_runs()
-    programs = {name: list(texts.values()) for name, texts in lowered.items()}
-    Path(sys.argv[1]).write_text(json.dumps(programs))
+    return {name: list(texts.values()) for name, texts in lowered.items()}
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(json.dumps(lower_all("tpu", exported)))

@@ -14,7 +14,7 @@ import sigjax
 
 # These decide nothing, so they may multiply at the device's own precision.
 ROUGH = {
-    "sigjax.kernels.expansion:_first_order",  # ranks rows for the SVM, which checks them all later
+    "sigjax.kernels.screening:_first_order",  # ranks rows for the SVM, which checks them all later
     "sigjax.models.networks.training:step",  # gradients of a random batch
 }
 
@@ -70,7 +70,9 @@ def test_no_kernel_is_missed(programs):
         and any(map(compiles, ast.walk(ast.parse(path.read_bytes()))))
     }
     noted = {name.partition(":")[0] for name in programs}
-    assert modules - noted == {"sigjax.kernels.hardware"}, "run these in lower_kernels.py"
+    assert modules - noted == {"sigjax.kernels.hardware", "sigjax.kernels.devices"}, (
+        "run these in lower_kernels.py"
+    )
 
 
 def test_no_float64_and_no_dynamic_shape(programs):

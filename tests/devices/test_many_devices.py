@@ -28,11 +28,16 @@ def test_eight_devices_give_the_answers_of_one(alone, eight, workloads):
 
 
 @pytest.mark.parametrize(
-    "kernel", ["_moments", "_place", "_add_terms", "_visit", "_closeness", "_solve_batch", "step"]
+    "kernel", ["_moments", "_add_terms", "_visit", "_distances", "_solve_batch", "step"]
 )
 def test_each_device_does_a_share_of_the_arithmetic(alone, eight, kernel):
     whole, share = (max(p["flops"] for p in programs(folder, kernel)) for folder in (alone, eight))
     assert 0 < share < whole / 5
+
+
+def test_each_device_computes_a_share_of_a_kernel_matrix(eight):
+    (program,) = programs(eight, "_whole")
+    assert 0 < program["flops"] < 2 * 32 * 1024**2 / 5
 
 
 def test_features_tiles_weights_and_training_images_are_not_sent_again(eight):
@@ -47,7 +52,7 @@ def test_extraction_gives_each_device_an_image_and_exchanges_nothing(alone, eigh
     assert not re.search(COLLECTIVE, eight_images["text"])
 
 
-@pytest.mark.parametrize("kernel", ["_add_terms", "_visit", "_closeness", "_merged", "step"])
+@pytest.mark.parametrize("kernel", ["_add_terms", "_visit", "_distances", "_by_groups", "step"])
 def test_only_a_few_values_a_row_are_gathered(eight, kernel):
     for program in programs(eight, kernel):
         for shape in re.findall(r"= \w+\[([\d,]+)\]\S* all-gather\(", program["text"]):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sigjax
+from sigjax.estimators.inputs import checked_rows
 from sigjax.kernels import hardware
 from sigjax.kernels.rows import Rows
 
@@ -83,3 +84,40 @@ def test_many_sizes_share_few_compiled_programs():
     assert compiled["jit(_visit)"] > 0
     assert max(compiled.values()) <= 4, compiled
     assert compiled.total() <= 24, compiled
+
+
+def test_an_array_on_an_accelerator_stays_there_and_gives_the_same_answers(accelerators):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1500)
+    x = np.float32(rng.normal(100, size=(1500, 23)) + y[:, None] / 3)
+
+    def answers(x):
+        kept = sigjax.CondensedNearestNeighbors().fit(x, y).sample_indices_
+        return kept, sigjax.kdn(x, y), sigjax.KernelSVM().fit(x, y).decision_function(x)
+
+    expected = answers(x)
+    accelerators(60 * GIB)
+    on_device = jax.device_put(x)
+    assert checked_rows(on_device) is on_device
+    for found, wanted in zip(answers(on_device), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=0, atol=5e-3)
+    with pytest.raises(ValueError, match="NaN"):
+        sigjax.kdn(on_device.at[3, 3].set(np.nan), y)
+
+
+@pytest.mark.parametrize(
+    ("capability", "setting", "fused"),
+    [
+        ("9.0", "", True),
+        ("12.0", "", True),
+        ("9.0", "0", False),
+        ("7.5", "", False),
+        ("gfx90a", "", False),
+    ],
+)
+def test_pallas_is_for_recent_nvidia_cards(accelerators, monkeypatch, capability, setting, fused):
+    assert not hardware.fuses_loops() or not hardware.on_cpu()
+    accelerators(GIB)
+    hardware.jax.local_devices()[0].compute_capability = capability
+    monkeypatch.setenv("SIGJAX_PALLAS", setting)
+    assert hardware.fuses_loops() == fused

@@ -4,9 +4,10 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from sigjax.kernels import fused_smo
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.smo import solve_dual
+from sigjax.kernels.smo import descend, solve_dual
 from sigjax.kernels.svm_solver import solve
 
 
@@ -42,3 +43,18 @@ def test_optimality_holds_on_every_row_with_a_small_working_set(seed):
     assert abs(found.coefficients.sum()) < 1e-3
     assert margins[alpha < costs].min() > 1 - 1.1e-3
     assert margins[alpha > 0].max() < 1 + 1.1e-3
+
+
+@pytest.mark.parametrize("rows", [50, 256])
+def test_the_pallas_kernel_takes_the_steps_of_the_portable_one(rows):
+    rng = np.random.default_rng(rows)
+    signs = rng.choice(np.float32([-1, 1]), 256)
+    gram = np.float32(rbf_kernel(rng.standard_normal((256, 4)) + signs[:, None] / 2))
+    costs = np.float32(5 * (np.arange(256) < rows))
+    problem = gram, signs, np.minimum(signs * costs, 0), np.maximum(signs * costs, 0), 1e-3
+    for limit in (7, 10**5):
+        fused, plain = fused_smo.descend(*problem, limit, interpret=True), descend(*problem, limit)
+        assert fused.converged == plain.converged == (limit > 7)
+        assert abs(fused.iterations - plain.iterations) <= plain.iterations // 10
+        np.testing.assert_allclose(fused.residuals, plain.residuals, atol=2e-3)
+        np.testing.assert_allclose(fused.residuals, signs - gram @ fused.coefficients, atol=1e-4)

@@ -8,7 +8,8 @@ import numpy as np
 from sigjax.data.dataset import Dataset
 from sigjax.evaluation.learning import learning_rows
 from sigjax.evaluation.trials import Trials
-from sigjax.kernels.expansion import Kernel, gram_matrix
+from sigjax.kernels.expansion import Kernel
+from sigjax.kernels.gram import gram_matrix
 from sigjax.kernels.hardware import jit, tile_rows
 from sigjax.kernels.rows import Rows
 from sigjax.kernels.smo import solve_dual

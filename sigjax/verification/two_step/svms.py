@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from sigjax.estimators.svm import KernelSVM
-from sigjax.kernels.expansion import Kernel, gram_matrix
+from sigjax.kernels.expansion import Kernel
+from sigjax.kernels.gram import gram_matrix
 from sigjax.kernels.hardware import on_cpu, padded_size, tile_rows
 from sigjax.kernels.rows import Rows
 from sigjax.kernels.svm_grid import PADDING, Fits, fit_grid, fit_large_folds, group_distances
@@ -20,7 +21,7 @@ from sigjax.verification.two_step.readout import Readout
 TUNING_ROWS = 512  # the generic classifier's grid is searched on this many rows
 TUNING_PAIRS = 32  # and the identifier's on this many pairs of writers
 DENSE_ROWS = 16_384  # the most that share one kernel matrix, which then takes 1 GB
-_TILE = 1024
+_FEW_ROWS, _TILE = 128, 1024
 _BATCH_ENTRIES = 2**16  # kernel entries for one gamma that a CPU's cache holds
 
 
@@ -101,8 +102,9 @@ class SvmLearner:
         """Each group's (gammas, costs) fits. A CPU takes the batch in slices that fit its cache."""
         if not groups:
             return []
-        longest = max(map(len, groups))
-        size = -(-longest // 16) * 16 if longest <= 128 else -(-longest // 256) * 256
+        # A small set's searches share one shape, since compiling takes far longer than they do.
+        longest = len(examples.x) if len(examples.x) <= _FEW_ROWS else max(map(len, groups))
+        size = -(-longest // 16) * 16 if longest <= _FEW_ROWS else -(-longest // 256) * 256
         height = max(1, _BATCH_ENTRIES // size**2)
         if not on_cpu():
             height = min(padded_size(len(groups)), 64 * height) if len(groups) > 1 else 1
