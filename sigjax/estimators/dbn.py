@@ -161,6 +161,8 @@ class DeepBeliefClassifier(ClassifierMixin, DeepBeliefNetwork):
         state, history = run_epochs(
             start, advance, self.fine_tune_iter, self._seed(), checkpoints, progress
         )
+        if not np.isfinite(history[-1]["loss"]):
+            raise InputError(f"fine-tuning diverged: lower fine_tune_rate from {rate:g}")
         model = nnx.merge(graph, state[0])
         for layer, tuned in zip(self.layers_, model.network.layers, strict=True):
             layer.module_ = tuned

@@ -1,12 +1,14 @@
 """The restricted Boltzmann machine as a scikit-learn transformer."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Self
 
 import jax
 import numpy as np
 from flax import nnx
 from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
@@ -133,10 +135,10 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
 
     def gibbs(self, X: ArrayLike, n_steps: int = 1, random_state: int | None = None) -> np.ndarray:
         """The visible states of chains that start at the rows of `X`."""
-        if n_steps < 1:
-            raise InputError(f"n_steps must be at least 1, not {n_steps}")
+        check_scalar(n_steps, "n_steps", Integral, min_val=1)
         keys = draw_keys(np.random.default_rng(random_state), n_steps, 2)
-        return self._in_units(np.array(call(self.module_, "gibbs", keys, self.transform(X))[0]))
+        hidden = np.asarray(self.transform(X))  # `set_output` may have made it a table
+        return self._in_units(np.array(call(self.module_, "gibbs", keys, hidden)[0]))
 
     def sample(
         self, n_samples: int = 1, n_steps: int = 1000, random_state: int | None = None
@@ -167,6 +169,8 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
 
 def draw_samples(network: DBN, count: int, steps: int, seed: int | None) -> np.ndarray:
     """`DBN.sample` from random states of the top layer."""
+    check_scalar(count, "n_samples", Integral, min_val=0)
+    check_scalar(steps, "n_steps", Integral, min_val=0)
     rng = np.random.default_rng(seed)
     start = np.full((count, *network.layers[-1].hidden_bias.shape), 0.5, np.float32)
     keys = draw_keys(rng, steps, 2), draw_keys(rng, len(network.layers))

@@ -66,6 +66,14 @@ def test_divergence_is_an_error():
     rbm = RestrictedBoltzmannMachine(8, visible="gaussian", learning_rate=1e4, n_iter=30)
     with pytest.raises(InputError, match="diverged"):
         rbm.fit(ROWS)
+    with pytest.raises(InputError, match="lower fine_tune_rate"):
+        classifier(fine_tune_rate=1e38).fit(ROWS, LABELS)
+
+
+def test_chains_run_when_the_output_is_a_table():
+    rbm = RestrictedBoltzmannMachine(8, n_iter=1).fit(ROWS)
+    plain = rbm.gibbs(ROWS, random_state=0)
+    np.testing.assert_array_equal(rbm.set_output(transform="pandas").gibbs(ROWS, 1, 0), plain)
 
 
 def test_a_stack_reconstructs_and_samples_its_patterns():

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
@@ -94,8 +96,10 @@ class SpecificClassifiers(BaseEstimator):
         forged = forged != 0
         if np.bincount(forged, minlength=2).min() < _LEAST_OF_A_CLASS:
             raise InputError("the two-step model trains on both genuine and forged signatures")
-        if self.folds < 2:
-            raise InputError(f"folds must be at least 2, not {self.folds}")
+        if len(unnamed := np.flatnonzero(pd.isna(writers))):
+            raise InputError(f"writers has no name for row {unnamed[0]}")
+        if not isinstance(self.folds, Integral) or self.folds < 2:
+            raise InputError(f"folds must be a whole number, at least 2, not {self.folds}")
         self.writers_, numbers = np.unique(writers, return_inverse=True)
         scaler = StandardScaler().fit(x)
         self.mean_, self.scale_ = scaler.mean_.astype(x.dtype), scaler.scale_.astype(x.dtype)
@@ -167,8 +171,12 @@ class TwoStepModel(SpecificClassifiers):
 
     def uses_specific(self, writers: ArrayLike, ratio: float | None = None) -> np.ndarray:
         """Whether each of these writers is judged by their own classifier."""
+        check_is_fitted(self, "identifier_")
+        ratio = self.ratio if ratio is None else ratio
+        if not ratio >= 0:
+            raise InputError(f"ratio must be 0 or more, not {ratio}")
         accuracy = self.specific_accuracy_[self._numbers(writers, np.size(writers))]
-        return accuracy * (self.ratio if ratio is None else ratio) >= self.generic_accuracy_
+        return accuracy * ratio >= self.generic_accuracy_
 
     def save(self, folder: str | Path) -> None:
         """Store the fitted model with Orbax, as arrays and JSON."""
