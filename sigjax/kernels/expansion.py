@@ -114,7 +114,7 @@ class KernelSum:
 
 def _heights(support: Rows, rows: Rows) -> tuple[int, int]:
     """Of the support's tiles and the rows': one of two pairs, unless padding costs a compile."""
-    if len(rows) <= rows.height(SHORT):
+    if len(rows) <= rows.height(SHORT) < rows.height(TALL):  # a few out of many
         return support.height(TALL), rows.height(SHORT)
     snug = snug_rows(len(support), SHORT, 2 * len(rows) * rows.width)
     return snug or support.height(SHORT), rows.height(TALL)

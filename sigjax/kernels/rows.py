@@ -19,6 +19,7 @@ from sigjax.kernels.hardware import fits_on_device, on_cpu, tile_rows
 
 Matrix = np.ndarray | Array | Pairs
 _SAMPLE = 128
+_SMALL = 2**23  # values: sending these by tiles costs less than a compile for their shape
 
 
 class Tile(NamedTuple):
@@ -51,7 +52,7 @@ class Rows:
             centre = np.zeros(x.shape[1]) if isinstance(x, Pairs) else _centre_of(x)
         if isinstance(x, Array):
             x = put(x)
-        elif isinstance(x, np.ndarray) and fits_on_device(4 * x.size):
+        elif isinstance(x, np.ndarray) and x.size > _SMALL and fits_on_device(4 * x.size):
             # Otherwise tiles are sent as needed. On a CPU a copy would only double the memory.
             on_device = put(np.asarray(x - centre if centre.any() else x, np.float32))
             return _Centred(on_device, np.arange(len(x)), centre)

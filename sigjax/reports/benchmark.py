@@ -27,7 +27,8 @@ def report(tables: Tables) -> Report:
     )
     remark = (
         "Cold is the first call in a new process with no compilation cache, imports aside. A ratio "
-        "is the peer's best time over ours. The floor is a job's matrix products at the float32 "
+        "is the peer's best time over ours. The floor is a job's plain matrix products, some of "
+        "which sigjax avoids, at the float32 "
         f"rate measured here, {rates['float32'] / 1e9:,.0f} GFLOP/s (bfloat16: "
         f"{rates['bfloat16'] / 1e9:,.0f}). Peak memory is the whole process's, input included."
     )
@@ -35,8 +36,10 @@ def report(tables: Tables) -> Report:
     blocks: list[str | Table | Figure] = [
         Table(times, "Times", True, remark),
         Table(answers, "Answers", True),
-        _bars(results),
     ]
+    scaled = results["pairs"].notna()
+    blocks += [_bars(results[~scaled])] if not scaled.all() else []
+    blocks += [_scaling(results[scaled])] if scaled.any() else []
     lead = "sigjax beside the peers that are installed, each in a process of its own."
     return Report("Benchmark", lead, [Section("Results", blocks)], tables)
 
@@ -58,3 +61,19 @@ def _bars(results: pd.DataFrame) -> Figure:
     axes.invert_yaxis()
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
     return Figure("times", figure, "Shorter is faster. The scale is logarithmic.")
+
+
+def _scaling(results: pd.DataFrame) -> Figure:
+    figure, (time, memory) = new_figure(columns=2, sharex=True)
+    results = results.sort_values("pairs", kind="stable")
+    svm, hart = (results[results["job"].str.startswith(kind)] for kind in ("svm", "hart"))
+    lines = [("SVM fit", svm, "cold_s", "peak_mb"), ("Hart, one pass", hart, "cold_s", "peak_mb")]
+    for peer, own in svm[svm["peer_s"].notna()].groupby("peer"):
+        lines.append((f"SVM fit, {peer}", own, "peer_s", "peer_peak_mb"))
+    for label, own, seconds, megabytes in lines:
+        time.plot(own["pairs"], own[seconds], "o-", label=label)
+        memory.plot(own["pairs"], own[megabytes] / 1024, "o-")
+    time.set(xscale="log", yscale="log", xlabel="Pairs", ylabel="Seconds, first call")
+    memory.set(xlabel="Pairs", ylabel="Peak memory (GB)", ylim=(0, None))
+    time.legend(frameon=False)
+    return Figure("scaling", figure, "A peer needs the dense matrix, so it stops at 130,000 pairs.")

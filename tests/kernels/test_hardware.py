@@ -49,7 +49,8 @@ def test_tiles_follow_the_smallest_memory(accelerators, limits, height):
     assert hardware.tile_rows(100, 1024) == 256
 
 
-def test_an_array_too_large_for_the_device_is_sent_by_tiles(accelerators):
+def test_an_array_too_large_for_the_device_is_sent_by_tiles(accelerators, monkeypatch):
+    monkeypatch.setattr("sigjax.kernels.rows._SMALL", 0)
     accelerators(0.75 * 15e9)
     assert hardware.fits_on_device(105_742 * 2048 * 4)
     assert not hardware.fits_on_device(10**6 * 2048 * 4)

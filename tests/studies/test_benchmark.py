@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 
 from experiments.benchmark import main
-from sigjax.studies.benchmark import dissimilarity
+from sigjax.studies.benchmark import neighbours, scaling, svm
 from sigjax.studies.benchmark.job import _measure
+from sigjax.studies.configs.benchmark import BenchmarkConfig
 
 
 def test_a_job_runs_beside_its_peer(tmp_path):
@@ -14,6 +15,19 @@ def test_a_job_runs_beside_its_peer(tmp_path):
     (row,) = pd.read_csv(tmp_path / "results.csv").to_dict("records")
     assert row["agrees"]
     assert row["peer"] in ("intelex", "scikit-learn")
+
+
+def test_the_scaling_jobs_pass_their_checks_and_a_wrong_model_does_not(tmp_path):
+    config = BenchmarkConfig(scale=0.02)
+    fitting, condensing = scaling.jobs(300)
+    assert fitting.prepare(config, tmp_path).size == "300 pairs, 150 of them positive"
+    assert len(np.unique(np.load(tmp_path / "sides.npy"), axis=1).T) == 300
+    for job in (fitting, condensing):
+        answer = job.ours.setup(tmp_path)()
+        assert job.check(tmp_path, answer, None).agrees
+        assert job.flops(tmp_path, answer) > 0
+    svm.fit(svm.OUR_SVM, tmp_path, lambda _: (np.load(tmp_path / "x.npy"), np.arange(300) % 2))()
+    assert not fitting.check(tmp_path, None, None).agrees
 
 
 def test_an_unknown_job_is_refused(tmp_path, capsys):
@@ -25,7 +39,7 @@ def test_the_check_of_condensation_notices_a_wrong_answer(tmp_path):
     rng = np.random.default_rng(0)
     np.save(tmp_path / "x.npy", rng.random((200, 8), np.float32))
     np.save(tmp_path / "y.npy", rng.integers(2, size=200))
-    for job in (job for job in dissimilarity.JOBS if job.name.startswith("hart")):
+    for job in (job for job in neighbours.JOBS if job.name.startswith("hart")):
         kept = job.ours.setup(tmp_path)()
         assert job.check(tmp_path, kept, None).agrees
         assert not job.check(tmp_path, np.delete(kept, 5), None).agrees

@@ -3,6 +3,7 @@
 import _thread
 import dataclasses
 import importlib.util
+import math
 import multiprocessing
 import re
 import threading
@@ -16,6 +17,7 @@ from sigjax.studies.configs.benchmark import BenchmarkConfig
 
 _Result = TypeVar("_Result")
 _LONG_SECONDS = 20  # a peer that takes this long gains nothing from a second call
+_OUR_LONG_SECONDS = 60  # nor do we
 
 
 class Contender(NamedTuple):
@@ -57,6 +59,8 @@ class Job:
         peers: The fastest first.
         check: Given the folder, our answer and a peer's (None if no peer ran).
         flops: For work that is known only from the folder and our answer.
+        subfolder: For an input that must not mix with the other jobs'.
+        pairs: The job's place on the scaling plot.
     """
 
     name: str
@@ -65,11 +69,13 @@ class Job:
     peers: Sequence[Contender]
     check: Callable[[Path, Any, Any], Agreement]
     flops: Callable[[Path, Any], float] | None = None
+    subfolder: str = ""
+    pairs: int | None = None
 
 
 class Timing(NamedTuple):
     cold: float
-    warm: float
+    warm: float  # NaN if there was no second call
     peak_megabytes: float
     answer: Any
     finished: bool = True
@@ -111,9 +117,9 @@ def _measure(setup: Callable[[Path], Any], folder: Path, patience: float | None)
         finally:
             alarm.cancel()
         seconds.append(time.perf_counter() - start)
-        if patience and seconds[0] > _LONG_SECONDS:
+        if seconds[0] > (_LONG_SECONDS if patience else _OUR_LONG_SECONDS):
             break
-    return Timing(seconds[0], min(seconds[1:] or seconds), peak_megabytes(), answer)
+    return Timing(seconds[0], min(seconds[1:], default=math.nan), peak_megabytes(), answer)
 
 
 def peak_megabytes() -> float:

@@ -1,7 +1,6 @@
 """How long one answer takes: in a running process, from the shell, and among many writers."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -50,14 +49,12 @@ def _verify(folder: Path) -> Callable[[], float]:
 
 
 def _from_the_shell(folder: Path) -> Callable[[], float]:
-    """The whole command, references included. Its first run fills the compilation cache."""
+    """The whole command, references included."""
     command = [sys.executable, "-m", "sigjax.cli.main", "verify", "--json"]
     command += [f"--references={folder / 'references'}", str(folder / "questioned.png")]
-    environment = os.environ | {"SIGJAX_CACHE": str(folder / "shell-cache")}
-    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
 
     def call() -> float:
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode not in (0, 1):
             raise RuntimeError(done.stderr)
         return json.loads(done.stdout)[0]["score"]

@@ -14,6 +14,11 @@ class BenchmarkConfig(Config):
     )
     images: str = setting("", "Scans for the image jobs. Without it, synthetic ones.", path=True)
     jobs: tuple[str, ...] = setting((), "The jobs to run, by name. Without it, all of them.")
+    pairs: tuple[int, ...] = setting(
+        (),
+        "Numbers of pairs for the scaling plot. Other jobs then run only if named.",
+        minimum=100,
+    )
     scale: float = setting(1.0, "The share of each job's usual size to run.", above=0)
     peers: str = setting(
         "fastest",
