@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -130,7 +131,8 @@ class Run:
     @property
     def _live(self) -> bool:
         console = self._console
-        return not console.quiet and (console.is_interactive or console.is_jupyter)
+        has_widgets = console.is_jupyter and find_spec("ipywidgets") is not None
+        return not console.quiet and (console.is_interactive or has_widgets)
 
 
 def _record(dataset: Dataset) -> DataRecord:
