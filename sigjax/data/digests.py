@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -25,6 +25,15 @@ _CODING_TAGS = (
     *("Compression", "BitsPerSample", "PhotometricInterpretation", "RowsPerStrip"),
     *("Predictor", "Orientation", "Software"),
 )
+
+
+def array_digest(arrays: Iterable[np.ndarray]) -> str:
+    """One hash of the types, shapes and values of all. Stored models and checkpoints hold it."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
 
 
 def vector_digests(features: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sigjax.data.digests import array_digest
 from sigjax.errors import InputError
-from sigjax.models.boltzmann.epochs import Checkpoints, digest
+from sigjax.models.boltzmann.epochs import Checkpoints
 
 Progress = Callable[[int], None]
 
@@ -71,7 +72,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if self.checkpoint_dir is None:
             return None
         run = {name: np.asarray(value).item() for name, value in settings.items()}
-        run["data"] = digest(*data)
+        run["data"] = array_digest(data)
         run["random_state"] = self._seed() if isinstance(self.random_state, Integral) else None
         folder = Path(self.checkpoint_dir).expanduser() / subfolder
         return Checkpoints(folder, self.checkpoint_every, run)

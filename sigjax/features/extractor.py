@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sigjax.data.dataset import Dataset
+from sigjax.data.digests import array_digest
 from sigjax.errors import InputError
 
 
@@ -130,11 +130,7 @@ def _imported(spec: str) -> Extractor:
 
 def fingerprint(arrays: Iterable[np.ndarray]) -> str:
     """A short hash of weights, for `Extractor.version`."""
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:12]
+    return array_digest(arrays)[:12]
 
 
 def require_one_space(first: Dataset, second: Dataset) -> None:

@@ -1,6 +1,5 @@
 """Epochs of shuffled batches, which a checkpoint resumes with an unbroken run's result."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -26,15 +25,6 @@ class Checkpoints(NamedTuple):
     folder: Path
     every: int
     run: dict[str, Any]
-
-
-def digest(*arrays: np.ndarray) -> str:
-    """A hash of training data, for `Checkpoints.run`."""
-    hashed = hashlib.sha256()
-    for array in arrays:
-        hashed.update(f"{array.dtype}{array.shape}".encode())
-        hashed.update(np.ascontiguousarray(array).data)
-    return hashed.hexdigest()
 
 
 def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:
