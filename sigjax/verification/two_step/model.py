@@ -100,9 +100,11 @@ class SpecificClassifiers(BaseEstimator):
             raise InputError(f"writers has no name for row {unnamed[0]}")
         if not isinstance(self.folds, Integral) or self.folds < 2:
             raise InputError(f"folds must be a whole number, at least 2, not {self.folds}")
-        self.writers_, numbers = np.unique(writers, return_inverse=True)
+        distinct, numbers = np.unique(writers, return_inverse=True)
+        self.writers_: np.ndarray = distinct
         scaler = StandardScaler().fit(x)
-        self.mean_, self.scale_ = scaler.mean_.astype(x.dtype), scaler.scale_.astype(x.dtype)
+        self.mean_: np.ndarray = scaler.mean_.astype(x.dtype)
+        self.scale_: np.ndarray = scaler.scale_.astype(x.dtype)
         folds = deal_folds(numbers, forged, self.folds, self.random_state)
         return Examples(self._standardised(X), numbers, forged, folds)
 
