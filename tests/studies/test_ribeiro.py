@@ -87,7 +87,7 @@ def test_noise_scores_chance_even_when_every_row_is_filed_twice(tmp_path):
 
 
 def test_dbn_writes_its_figures_and_an_extractor(folder, signatures, tmp_path):
-    flags = "--writers=4 --epochs=2,40 --image_size=24,36 --hidden=16,16 --fine_tune_epochs=0"
+    flags = "--writers=4 --epochs=2,40 --image_size=24,36 --hidden=64,16 --fine_tune_epochs=0"
     flags += " --checkpoint_every=99 --extractor=handcrafted:all"
     assert not dbn.main([f"--dataset={folder}", f"--output_dir={tmp_path}", *flags.split()])
     results = pd.read_csv(tmp_path / "results.csv").set_index(["model", "epochs"])
