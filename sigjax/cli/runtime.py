@@ -27,4 +27,4 @@ def prepare_runtime(keep_kernels: bool = True) -> None:
             jax.config.update(name, value)
         else:
             os.environ[name.upper()] = str(value)
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # what Orbax logs, it also raises

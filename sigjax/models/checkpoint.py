@@ -5,6 +5,8 @@ does not overwrite atomically, so each save writes a new subfolder and then swap
 """
 
 import json
+import os
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -56,15 +58,26 @@ def save(
         if (folder / MANIFEST).exists():
             _read_manifest(folder, kind, version)
         if stored:
-            with _checkpointer() as checkpointer:
-                checkpointer.save(folder / name, stored)
-            for marker in (folder / name).glob("commit_success.txt"):
-                marker.write_bytes(b"")  # it names this machine's path, and models get shared
+            _write_arrays(folder / name, stored)
         with atomic_file(folder / MANIFEST) as draft:
             draft.write_text(manifest, encoding="utf-8")
         for earlier in folder.glob(f"arrays-{'[0-9a-f]' * 32}*"):
             if earlier.name != name:
                 shutil.rmtree(earlier)
+
+
+def _write_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    try:
+        with _checkpointer() as checkpointer:
+            checkpointer.save(folder, arrays)
+    except ValueError as error:  # TensorStore's word for a full disk
+        for draft in folder.parent.glob(f"{folder.name}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        if code := re.search(r"os_error_code='(\d+)'", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(folder.parent)) from error
+        raise
+    for marker in folder.glob("commit_success.txt"):
+        marker.write_bytes(b"")  # it names this machine's path, and models get shared
 
 
 def load(folder: str | Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -86,7 +99,16 @@ def load(folder: str | Path, kind: str, version: int) -> tuple[dict[str, Any], d
         for parent in parents:
             branch = branch.setdefault(parent, {})
         branch[last] = np.asarray(stored.get(str(number), leaf))
-    return arrays, manifest["settings"]
+    return arrays, _Settings(folder / MANIFEST, manifest.get("settings", {}))
+
+
+class _Settings(dict[str, Any]):
+    def __init__(self, source: Path, settings: dict[str, Any]) -> None:
+        super().__init__(settings)
+        self._source = source
+
+    def __missing__(self, name: str) -> Any:
+        raise InputError(f"{self._source}: damaged: the setting {name!r} is missing")
 
 
 def _checkpointer() -> Any:

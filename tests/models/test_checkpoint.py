@@ -28,12 +28,32 @@ def test_a_failed_save_leaves_the_earlier_one(tmp_path, monkeypatch):
     np.testing.assert_equal(checkpoint.load(tmp_path, "toy", 1)[0], ARRAYS)
 
 
+def test_a_write_that_fails_is_an_os_error_and_leaves_no_draft(tmp_path):
+    resource = pytest.importorskip("resource")
+    checkpoint.save(tmp_path, "toy", 1, ARRAYS, {})
+    noise, limits = (
+        np.random.default_rng(0).random(10**6),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4 * 10**6, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large") as caught:
+            checkpoint.save(tmp_path, "toy", 1, {"new": noise}, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.filename == str(tmp_path)
+    assert len(list(tmp_path.glob("arrays-*"))) == 1
+    np.testing.assert_equal(checkpoint.load(tmp_path, "toy", 1)[0], ARRAYS)
+
+
 def test_what_cannot_be_loaded_is_named(tmp_path):
     with pytest.raises(InputError, match="not a sigjax checkpoint"):
         checkpoint.load(tmp_path, "toy", 1)
     checkpoint.save(tmp_path, "toy", 2, ARRAYS, {})
     with pytest.raises(InputError, match="newer sigjax"):
         checkpoint.load(tmp_path, "toy", 1)
+    with pytest.raises(InputError, match=r"checkpoint\.json: damaged: the setting 'size'"):
+        checkpoint.load(tmp_path, "toy", 2)[1]["size"]
     with pytest.raises(InputError, match="kind 'toy'"):
         checkpoint.save(tmp_path, "other", 1, ARRAYS, {})
     for manifest in tmp_path.rglob("manifest.ocdbt"):
