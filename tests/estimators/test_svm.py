@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from flax import nnx
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -133,14 +134,19 @@ def test_pairs_give_the_dense_answer():
     np.testing.assert_allclose(best, expected.reshape(-1, 12).max(axis=1), atol=5e-3)
 
 
-def test_bfloat16_screening_changes_no_answer(monkeypatch):
+@pytest.mark.parametrize("screening", ["float32", "bfloat16"])
+def test_bounds_and_screening_change_no_answer(screening, monkeypatch):
+    monkeypatch.setenv("SIGJAX_SCREENING", screening)
     x, y, _ = blobs(14_000, 3.5, width=256)
-    x, groups = x.astype(np.float32), np.arange(4800) // 12
-    answers = []
-    for screening in ("float32", "bfloat16"):
-        monkeypatch.setenv("SIGJAX_SCREENING", screening)
-        answers.append(KernelSVM().fit(x, y).max_decision(x[:4800], groups))
-    np.testing.assert_allclose(*answers, atol=2e-3)
+    svm = KernelSVM(gamma=1 / 256).fit(np.float32(x), y)
+    exact = rbf_kernel(x, x[svm.support_], 1 / 256) @ svm.dual_coef_[0] + svm.intercept_
+    alpha, margins = np.zeros(len(x)), (2 * y - 1) * exact
+    alpha[svm.support_] = np.abs(svm.dual_coef_[0])
+    assert svm.n_support_.min() > 512  # or nothing would be merged
+    assert margins[alpha < 1].min() > 1 - 1.1e-3
+    assert margins[alpha > 0].max() < 1 + 1.1e-3
+    best = svm.max_decision(np.float32(x[:4800]), np.arange(4800) // 12)
+    np.testing.assert_allclose(best, exact[:4800].reshape(-1, 12).max(axis=1), atol=1e-4)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -122,3 +122,15 @@ def test_pallas_is_for_recent_nvidia_cards(accelerators, monkeypatch, capability
     hardware.jax.local_devices()[0].compute_capability = capability
     monkeypatch.setenv("SIGJAX_PALLAS", setting)
     assert hardware.fuses_loops() == fused
+
+
+def test_snug_tiles_change_no_answer(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(1100, 23)), rng.integers(2, size=1100)
+    svm = sigjax.KernelSVM().fit(x, y)
+    hardness, decisions = sigjax.kdn(x, y), svm.decision_function(x)
+    assert hardware.snug_rows(1100, 1024, 10**6) is None
+    monkeypatch.setattr(hardware, "_COMPILE_OPERATIONS", 0)
+    assert hardware.snug_rows(1100, 1024, 10**6) == (560 if hardware.on_cpu() else None)
+    np.testing.assert_array_equal(sigjax.kdn(x, y), hardness)
+    np.testing.assert_allclose(svm.decision_function(x), decisions, atol=1e-4)
