@@ -1,5 +1,9 @@
-"""The error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause, and the file."""
+
+
+class OtherDataError(InputError):
+    """An output folder holds a run with the same settings, but on other input."""

@@ -160,7 +160,7 @@ def _prepared(
 
 def _batches(rows: Sequence[int], size: int) -> list[Sequence[int]]:
     """The last is never tiny, since a network would be compiled once more for so few images."""
-    starts = [min(start, len(rows) - size // 4) for start in range(size, len(rows), size)]
+    starts = [min(start, len(rows) - size // 2) for start in range(size, len(rows), size)]
     return [rows[a:b] for a, b in itertools.pairwise([0, *starts, len(rows)]) if a < b]
 
 

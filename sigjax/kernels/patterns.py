@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 
-def pool_patterns(points: Any, values: Any, sought: Any, regions: Any, xp: Any = np) -> Any:
+def pool_patterns(points: Any, values: Any, sought: Any, regions: Any) -> np.ndarray:
     """The best response to each sought pattern, and then the mean value in each soft region.
 
     The responses are standardised, which takes out what a busy signature adds to all of them.
@@ -21,10 +21,14 @@ def pool_patterns(points: Any, values: Any, sought: Any, regions: Any, xp: Any =
         sought: (width, s).
         regions: (width, r). The result is (s + r,).
     """
+    return np.hstack(_pooled(points, values, sought, regions, np))
+
+
+def _pooled(points: Any, values: Any, sought: Any, regions: Any, xp: Any) -> tuple[Any, Any]:
     best, belonging = (points @ sought).max(axis=0), points @ regions
     shares = xp.exp(belonging - belonging.max(axis=0, keepdims=True))
     totals, weights = xp.stack([values, xp.ones_like(values)]) @ shares
-    return xp.concatenate([(best - best.mean()) / best.std(), totals / weights])
+    return (best - best.mean()) / best.std(), totals / weights
 
 
 @functools.cache
@@ -37,10 +41,11 @@ def stack_pooler() -> Callable[..., Any]:
 
     def pool_stack(points: Any, values: Any, sought: Any, regions: Any) -> Any:
         with jax.default_matmul_precision("highest"):
-            return jax.lax.map(
-                lambda one: pool_patterns(one[0], one[1], sought, regions, jnp),
+            pooled = jax.lax.map(
+                lambda one: _pooled(one[0], one[1], sought, regions, jnp),
                 (points, values),
                 batch_size=None if on_cpu() else len(points),  # one fits a CPU's cache
             )
+        return jnp.hstack(pooled)  # in the loop it moves the last bits, which old runs hash
 
     return jit(pool_stack)

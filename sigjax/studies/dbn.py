@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.pairwise import cosine_similarity
 
 from sigjax.data.dataset import Dataset
-from sigjax.errors import InputError
+from sigjax.errors import InputError, OtherDataError
 from sigjax.estimators.dbn import DeepBeliefClassifier, DeepBeliefNetwork
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.splits import generator
@@ -40,7 +40,12 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
         raise InputError(f"{dataset.name} holds features, and the DBN trains on images")
     epochs = sorted(set(config.epochs or ((100, 500) if config.dataset else (20,))))
     frame = Pixels(config.image_size)
-    run.begin(dataset, also=frame.feature_space)
+    try:
+        run.begin(dataset, also=frame.feature_space)
+    except OtherDataError:  # a folder that names no frame was begun with the clipping one
+        run.begin(dataset)
+        frame = Pixels(config.image_size, clipping=True)
+        run.note("This run keeps the tighter frame that it was begun with, which cuts long tails.")
     with run.working("Framing", len(dataset)) as advance:
         pixels = extract(dataset, frame, cache=False, progress=advance).vectors
 
@@ -56,7 +61,8 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
             settings = _settings(config, epochs[stage - 1], replication, folder)
             often = max(1, _ROWS_A_CHECKPOINT // int(np.sum(~held)))
             settings["checkpoint_every"] = config.checkpoint_every or often
-            tables = _train(dataset, pixels, held, settings, config, run, shown=not replication)
+            shown = None if replication else frame
+            tables = _train(dataset, pixels, held, settings, config, run, shown)
         tables.results.insert(0, "dataset", dataset.name)
         tables.results.insert(2, "replication", replication)
         tables.results.insert(3, "writers", len(dataset.writer_ids))
@@ -84,9 +90,9 @@ def _train(
     settings: dict[str, Any],
     config: DbnConfig,
     run: Run,
-    shown: bool,
+    shown: Pixels | None,
 ) -> Tables:
-    """Train on the rows that are not held out. The replication that is `shown` is also saved."""
+    """Train on the rows that are not held out. Given their frame, it is `shown` and saved."""
     train, epochs = pixels[~held], settings["n_iter"]
     watched = pixels[_evenly(np.flatnonzero(held), _MONITORED)]
     with run.working(f"{epochs} epochs a layer", epochs * len(config.hidden)) as advance:
@@ -117,7 +123,9 @@ def _train(
         tables.arrays = _pictures(network, learned, examples, config)
         if run.folder:
             trained_on = dataset.digests[~held].tolist()
-            extractor = DeepBeliefExtractor(network.module_, config.image_size, trained_on)
+            extractor = DeepBeliefExtractor(
+                network.module_, shown.shape, trained_on, shown.clipping
+            )
             extractor.save(run.folder / "model")
     return tables
 

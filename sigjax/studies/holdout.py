@@ -4,9 +4,8 @@ import numpy as np
 
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.errors import InputError
-from sigjax.features.extraction import extract
 from sigjax.features.extractor import get_extractor
-from sigjax.studies.inputs import listed, open_dataset, open_features
+from sigjax.studies.inputs import listed, open_dataset, open_features, with_features
 from sigjax.studies.run import Run
 
 _USUAL = "handcrafted"
@@ -27,8 +26,7 @@ def open_writers(path: str, extractor: str, most: int | None, seed: int, run: Ru
         dataset = first_writers(dataset, most)
     if dataset.features is not None:
         return dataset
-    with run.working("Extracting", len(dataset)) as advance:
-        return extract(dataset, extractor or _USUAL, progress=advance)
+    return with_features(dataset, extractor or _USUAL, run)
 
 
 def _usable_writers(dataset: Dataset, seen: list[str], run: Run) -> Dataset:

@@ -90,9 +90,18 @@ def open_features(
     chosen = get_extractor(extractor or usual)
     if dataset.images is not None:
         run.say(f"{dataset.name}: extracting features from {len(dataset):,} images")
+    dataset = with_features(dataset, chosen, run)
+    return Features(dataset, tuple(chosen.seen_writers(dataset)))
+
+
+def with_features(dataset: Dataset, extractor: str | Extractor, run: Run) -> Dataset:
+    """`extract`, as part of a run."""
+    chosen = get_extractor(extractor)
     with run.working("Extracting", len(dataset)) as advance:
         dataset = extract(dataset, chosen, progress=advance)
-    return Features(dataset, tuple(chosen.seen_writers(dataset)))
+    if type(chosen).__module__.startswith("sigjax."):  # a user's may be edited under one version
+        run.vouch_for(dataset.feature_space)
+    return dataset
 
 
 def has_published_features(dataset: Dataset) -> bool:

@@ -39,6 +39,11 @@ class Run:
         self._begun = False
         self._data: list[DataRecord] = []
         self._notes: list[str] = []
+        self._vouched: set[str] = set()
+
+    def vouch_for(self, feature_space: str) -> None:
+        """Declare that equal images give equal features in this space, up to rounding."""
+        self._vouched.add(feature_space)
 
     def begin(self, *datasets: Dataset, also: str = "") -> None:
         """Declare the input, once it has passed its checks. Nothing is written before this.
@@ -46,7 +51,7 @@ class Run:
         `also` is a fingerprint of any other input that the results depend on, such as a model.
         """
         self._begun = True
-        self._data = list(dict.fromkeys(map(_record, datasets)))
+        self._data = list(dict.fromkeys(_record(dataset, self._vouched) for dataset in datasets))
         if self._claim:
             self.folder = self._claim(self._data, also)
         for record in self._data:
@@ -135,13 +140,13 @@ class Run:
         return not console.quiet and (console.is_interactive or has_widgets)
 
 
-def _record(dataset: Dataset) -> DataRecord:
+def _record(dataset: Dataset, vouched: set[str]) -> DataRecord:
     digest = hashlib.sha256(dataset.feature_space.encode())
     for column in (dataset.writers, dataset.kinds, dataset.parts, dataset.digests):
         digest.update("\0".join(map(str, np.asarray(column).tolist())).encode(errors="replace"))
-    if dataset.features is not None:  # an extractor can be edited without a new version
+    labels = digest.hexdigest()[:32]
+    if dataset.features is not None:
         digest.update(np.ascontiguousarray(dataset.features).data)
-    fingerprint = digest.hexdigest()[:32]
-    return DataRecord(
-        dataset.name, repr(dataset), dataset.feature_space, dataset.synthetic, fingerprint
-    )
+    exact, space = digest.hexdigest()[:32], dataset.feature_space
+    fingerprint = labels if dataset.images is not None and space in vouched else exact
+    return DataRecord(dataset.name, repr(dataset), space, dataset.synthetic, fingerprint, exact)

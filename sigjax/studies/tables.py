@@ -20,13 +20,18 @@ FORMAT_VERSION = 2  # version 1 had every column in the header
 
 
 class DataRecord(NamedTuple):
-    """Which data a study read."""
+    """Which data a study read.
+
+    Features that sigjax extracts round differently from one machine to the next, so `fingerprint`
+    covers their images and feature space instead. `exact` covers every bit.
+    """
 
     name: str
     description: str
     feature_space: str
     synthetic: bool
     fingerprint: str
+    exact: str = ""
 
 
 @dataclasses.dataclass(eq=False)

@@ -13,9 +13,13 @@ import pytest
 
 from sigjax.cli.experiment import Experiment
 from sigjax.data.synthetic_features import synthetic_features
+from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
+from sigjax.features.default import DefaultExtractor
 from sigjax.reports.page import Report, Section, Table
 from sigjax.studies.configs.base import Config, replications_setting
+from sigjax.studies.inputs import with_features
+from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 
 STORED_RUN = Path(__file__).with_name("stored_run_v1")
@@ -33,9 +37,10 @@ def toy(monkeypatch, tmp_path):
     """An experiment whose steps can be counted, and made to fail."""
     toy = types.ModuleType("toy_experiment")
     toy.ran, toy.failures, toy.data_seed, toy.during = [], {}, 0, lambda: None
+    toy.data = lambda run: synthetic_features(2, 2, 0, dimensions=8, seed=toy.data_seed)
 
     def study(config, run):
-        run.begin(synthetic_features(2, 2, 0, dimensions=8, seed=toy.data_seed))
+        run.begin(toy.data(run))
 
         def step(number):
             toy.during()
@@ -107,6 +112,42 @@ def test_a_folder_from_before_a_setting_existed_resumes_at_its_default(toy):
     Path("out/run.json").write_text(json.dumps(record))
     assert toy.main(["--output_dir=out", "--replications=4"]) == 2
     assert toy.main(["--output_dir=out"]) == 0
+    assert toy.ran == [0, 1, 2]
+
+
+def extracting(extractor):
+    return lambda run: with_features(synthetic_signatures(1, 2, 0), extractor, run)
+
+
+def shift_features(monkeypatch, by):
+    transform = DefaultExtractor.transform
+    monkeypatch.setattr(DefaultExtractor, "transform", lambda *given: transform(*given) + by)
+
+
+def test_a_run_on_images_resumes_where_features_round_differently(toy, monkeypatch):
+    toy.data = extracting("default")
+    assert toy.main(["--output_dir=out"]) == 0
+    shift_features(monkeypatch, 1e-6)
+    assert toy.main(["--output_dir=out"]) == 0
+    assert toy.ran == [0, 1, 2]
+    toy.data = lambda run: with_features(synthetic_signatures(1, 2, 0, seed=1), "default", run)
+    assert toy.main(["--output_dir=out"]) == 2
+
+
+def test_a_users_extractor_that_was_edited_makes_a_different_run(toy, monkeypatch):
+    toy.data = extracting(type("Own", (DefaultExtractor,), {"__module__": "own"})())
+    assert toy.main(["--output_dir=out"]) == 0
+    shift_features(monkeypatch, 1)
+    assert toy.main(["--output_dir=out"]) == 2
+
+
+@pytest.mark.parametrize("argv", [[], ["--output_dir=out"]])
+def test_a_folder_whose_fingerprint_covers_the_features_still_resumes(toy, monkeypatch, argv):
+    toy.data = extracting("default")
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "vouch_for", lambda *_: None)
+        assert toy.main(argv) == 0
+    assert toy.main(argv) == toy.main(argv) == 0
     assert toy.ran == [0, 1, 2]
 
 

@@ -10,12 +10,15 @@ from experiments import dbn, two_step
 from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features
 from sigjax.data.synthetic_signatures import synthetic_signatures
-from sigjax.errors import InputError
+from sigjax.errors import InputError, OtherDataError
 from sigjax.features.dbn import DeepBeliefExtractor, Pixels
 from sigjax.features.extraction import extract, extract_images
 from sigjax.features.extractor import get_extractor
+from sigjax.studies.configs.dbn import DbnConfig
 from sigjax.studies.configs.two_step import TwoStepConfig
+from sigjax.studies.dbn import dbn as dbn_study
 from sigjax.studies.holdout import detection_rates, hold_out, is_forged
+from sigjax.studies.run import Run
 from sigjax.studies.two_step import two_step as study
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -137,3 +140,20 @@ def test_the_paper_s_tone_does_not_reach_the_pixels(signatures):
     toned = extract_images([np.uint8(scan * 0.7 + 0.5) for scan in scans], Pixels())
     assert clean.shape == (4, 32_400)
     assert np.abs(toned - clean).mean() < 0.03 * np.abs(clean[0] - clean[1]).mean()
+
+
+def test_a_dbn_folder_that_was_begun_with_the_clipping_frame_keeps_it(tmp_path, monkeypatch):
+    def claim(data, also):
+        if also:
+            raise OtherDataError("the data has changed")
+        return tmp_path
+
+    def stop(dataset, frame, **_):
+        raise StopIteration(frame)
+
+    monkeypatch.setattr("sigjax.studies.dbn.open_writers", lambda *_: synthetic_signatures(1, 1, 0))
+    monkeypatch.setattr("sigjax.studies.dbn.extract", stop)
+    for run, clipping in ((Run(claim=claim), True), (Run(), False)):
+        with pytest.raises(StopIteration) as stopped:
+            dbn_study(DbnConfig(), run)
+        assert stopped.value.value.clipping == clipping

@@ -17,7 +17,7 @@ import filelock
 
 import sigjax
 from sigjax.cli.experiment.flags import flagfile_text
-from sigjax.errors import InputError
+from sigjax.errors import InputError, OtherDataError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config
 
@@ -30,6 +30,7 @@ OUTPUTS = (
     *("results.csv", "scores.csv", "report.html", "arrays.npz"),
     *("figures", "tables", "steps", "checkpoints", "model"),
 )
+_OTHER_DATA = "the data has changed"
 _PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy", "scikit-learn")
 
 
@@ -46,6 +47,7 @@ class RunFolder:
             "settings": _as_recorded(dataclasses.asdict(config)),
         }
         self._defaults = _as_recorded({flag.name: flag.default for flag in config.settings()})
+        self._fingerprints: list[str] = []
         self._lock: filelock.BaseFileLock | None = None
         self._created: list[Path] = []
         self._bystanders: set[Path] = set()
@@ -54,9 +56,12 @@ class RunFolder:
 
     def claim(self, data: list[DataRecord], also: str) -> Path:
         """Take the folder for the run on this data, and record the run in it."""
-        self._identity["fingerprint"] = _digest([also, *((d.name, d.fingerprint) for d in data)])
-        name = f"{self._identity['experiment']}-{_digest(self._identity)[:8]}"
-        path = self.path = self.path or Path("results", name).absolute()
+        self._fingerprints = [
+            _digest([also, *((d.name, d.fingerprint) for d in data)]),
+            _digest([also, *((d.name, d.exact) for d in data)]),  # as the first folders have it
+        ]
+        self._identity["fingerprint"] = self._fingerprints[0]
+        path = self.path = self.path or self._usual_path()
         self._earlier_record(path)
         self._created = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
@@ -101,6 +106,11 @@ class RunFolder:
                 for folder in (*emptied, *self._created):
                     folder.rmdir()
 
+    def _usual_path(self) -> Path:
+        digests = (_digest(self._identity | {"fingerprint": f}) for f in self._fingerprints)
+        paths = [Path("results", f"{self._identity['experiment']}-{d[:8]}") for d in digests]
+        return next(filter(Path.exists, paths), paths[0]).absolute()
+
     def _earlier_record(self, path: Path) -> dict[str, Any]:
         """The record of an earlier start of this run, if any. Refuses anything else."""
         if path.exists() and not path.is_dir():
@@ -117,7 +127,8 @@ class RunFolder:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path / RECORD} is not a run's record: {advice}") from error
         if difference and _files(path):
-            raise InputError(f"{path} holds a different run ({difference}): {advice}")
+            refusal = OtherDataError if difference == _OTHER_DATA else InputError
+            raise refusal(f"{path} holds a different run ({difference}): {advice}")
         return {} if difference else record
 
     def _difference(self, record: dict[str, Any]) -> str:
@@ -130,8 +141,8 @@ class RunFolder:
             # A setting that is newer than the record was as its default is.
             if (theirs := record["settings"].get(name, self._defaults[name])) != value:
                 return f"--{name} was {theirs!r}"
-        if record["fingerprint"] != ours.get("fingerprint", record["fingerprint"]):
-            return "the data has changed"
+        if self._fingerprints and record["fingerprint"] not in self._fingerprints:
+            return _OTHER_DATA
         return ""
 
 
