@@ -41,7 +41,7 @@ class RunFolder:
         self.path = Path(output_dir) if output_dir else None
         self.record: dict[str, Any] = {}
         self._flagfile = flagfile_text(experiment, config)
-        self._identity = {
+        self._identity: dict[str, Any] = {
             "experiment": experiment,
             "sigjax": sigjax.__version__,
             "settings": _as_recorded(dataclasses.asdict(config)),
@@ -132,7 +132,7 @@ class RunFolder:
         return {} if difference else record
 
     def _difference(self, record: dict[str, Any]) -> str:
-        ours: dict[str, Any] = self._identity
+        ours = self._identity
         if record["experiment"] != ours["experiment"]:
             return f"of {record['experiment']}"
         if record["sigjax"] != ours["sigjax"] or record["version"] != FORMAT_VERSION:
