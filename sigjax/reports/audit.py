@@ -115,7 +115,7 @@ def _spread(tables: Tables) -> Iterator[Figure]:
         ylabel="density of writers",
     )
     panel.legend(frameon=False)
-    yield Figure("spread", figure, "Writers whom the extractor was trained on lie to the left.")
+    yield Figure("spread", figure, "Writers who trained the extractor tend to lie to the left.")
 
 
 def _lists(tables: Tables) -> Iterator[Table]:
