@@ -18,8 +18,8 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 from sigjax.errors import InputError
 from sigjax.estimators.inputs import checked_rows, encoded_labels, variance
 from sigjax.kernels.expansion import Kernel
-from sigjax.kernels.one_vs_one import pair_numbers, solve_pairs, tally
 from sigjax.kernels.rows import Matrix, Rows
+from sigjax.kernels.svm.one_vs_one import pair_numbers, solve_pairs, tally
 from sigjax.models import checkpoint
 from sigjax.models.svm import SupportVectorMachine
 

@@ -11,15 +11,15 @@ from jaxtyping import Float
 
 from sigjax.kernels.expansion import SHORT, TALL, Expansion, Kernel, KernelSum
 from sigjax.kernels.hardware import tile_rows
-from sigjax.kernels.one_vs_one import pair_numbers
 from sigjax.kernels.rows import Matrix, Rows, make_tile
-from sigjax.kernels.screening import Floor
+from sigjax.kernels.svm.one_vs_one import pair_numbers
+from sigjax.kernels.svm.screening import Floor
 
 _FEW_PAIRS = 64
 
 
 class SupportVectorMachine(nnx.Module):
-    """One decision function for each pair of classes, in the layout of `kernels.one_vs_one`.
+    """One decision function for each pair of classes, in the layout of `kernels.svm.one_vs_one`.
 
     `support_vectors` are sorted by class, with `counts` of them in each.
     """

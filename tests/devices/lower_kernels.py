@@ -66,9 +66,9 @@ def real_runs():
     import workloads
 
     import sigjax
-    from sigjax.kernels import gram, screening
     from sigjax.kernels.expansion import Kernel, KernelSum
     from sigjax.kernels.rows import Rows
+    from sigjax.kernels.svm import gram, screening
 
     workloads.dissimilarity()
     rng = np.random.default_rng(0)
@@ -94,7 +94,7 @@ def dry_runs():
     from sigjax.evaluation.trials import draw_trials
     from sigjax.features.extraction import extract_images
     from sigjax.features.trained import network_extractor, network_input
-    from sigjax.kernels import fused_smo
+    from sigjax.kernels.svm import fused_smo
     from sigjax.models.networks.objectives import OBJECTIVES
     from sigjax.models.networks.training import NetworkTrainer, Recipe
     from sigjax.studies.verifying.writer_svms import WriterSvms
@@ -134,12 +134,12 @@ def dry_runs():
 
 
 def two_step_kernels(x):
-    from sigjax.kernels import svm_grid
+    from sigjax.kernels.svm import grid
 
     signs, folds = np.ones(16, np.float32), np.zeros(16, np.int32)
-    distances, one = svm_grid.group_distances(x[None]), np.ones(1, np.float32)
-    svm_grid.fit_grid(distances, signs[None], folds[None], one[None], one, count=2)
-    svm_grid.fit_large_folds(distances[0], signs, folds, one[0], count=2)
+    distances, one = grid.group_distances(x[None]), np.ones(1, np.float32)
+    grid.fit_grid(distances, signs[None], folds[None], one[None], one, count=2)
+    grid.fit_large_folds(distances[0], signs, folds, one[0], count=2)
 
 
 def lower_all(backend, lower):

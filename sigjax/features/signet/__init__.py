@@ -19,7 +19,7 @@ from sigjax.features.batches import images_a_call, in_padded_batches
 from sigjax.features.extractor import Extractor, fingerprint
 from sigjax.features.signet.preprocessing import RESIZED, crop_centre, preprocess
 from sigjax.features.signet.pth import read_state_dict
-from sigjax.kernels.signet import KERNEL_SHAPES, Layer, fold, forward
+from sigjax.kernels.networks.signet import KERNEL_SHAPES, Layer, fold, forward
 from sigjax.storage import cache_folder
 
 Canvas = tuple[int, int]

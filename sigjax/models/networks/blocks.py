@@ -3,7 +3,7 @@
 import jax
 from flax import nnx
 
-from sigjax.kernels.signet import NORM_EPSILON
+from sigjax.kernels.networks.signet import NORM_EPSILON
 
 
 class Block(nnx.Module):

@@ -6,8 +6,8 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
-from sigjax.kernels.augmentation import distort, mirror, random_crop
-from sigjax.kernels.signet import INPUT_SHAPE
+from sigjax.kernels.networks.augmentation import distort, mirror, random_crop
+from sigjax.kernels.networks.signet import INPUT_SHAPE
 from sigjax.models.networks.compact import CompactNetwork
 from sigjax.models.networks.signet import SigNet
 

@@ -51,7 +51,7 @@ def _scans(config: BenchmarkConfig, count: int, folder: Path) -> list[str]:
 
 
 def _random_state(seed: int) -> dict[str, np.ndarray]:
-    from sigjax.kernels.signet import KERNEL_SHAPES
+    from sigjax.kernels.networks.signet import KERNEL_SHAPES
 
     rng, state = np.random.default_rng(seed), {}
     for name, (*window, inputs, outputs) in KERNEL_SHAPES.items():

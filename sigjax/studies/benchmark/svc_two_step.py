@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.svm import SVC
 
-from sigjax.kernels.svm_grid import ROUGH_TOLERANCE
+from sigjax.kernels.svm.grid import ROUGH_TOLERANCE
 from sigjax.verification.two_step import TwoStepModel
 from sigjax.verification.two_step.learner import Examples, gamma_scale
 from sigjax.verification.two_step.svms import (

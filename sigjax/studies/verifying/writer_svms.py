@@ -9,10 +9,10 @@ from sigjax.data.dataset import Dataset
 from sigjax.evaluation.learning import learning_rows
 from sigjax.evaluation.trials import Trials
 from sigjax.kernels.expansion import Kernel
-from sigjax.kernels.gram import gram_matrix
 from sigjax.kernels.hardware import jit, tile_rows
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.smo import solve_dual
+from sigjax.kernels.svm.gram import gram_matrix
+from sigjax.kernels.svm.smo import solve_dual
 
 MOST_NEGATIVES = 8192
 TOLERANCE = 1e-3

@@ -11,10 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sigjax.estimators.svm import KernelSVM
 from sigjax.kernels.expansion import Kernel
-from sigjax.kernels.gram import gram_matrix
 from sigjax.kernels.hardware import on_cpu, padded_size, tile_rows
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.svm_grid import PADDING, Fits, fit_grid, fit_large_folds, group_distances
+from sigjax.kernels.svm.gram import gram_matrix
+from sigjax.kernels.svm.grid import PADDING, Fits, fit_grid, fit_large_folds, group_distances
 from sigjax.verification.two_step.learner import Examples, gamma_scale, rows_of_each
 from sigjax.verification.two_step.readout import Readout
 

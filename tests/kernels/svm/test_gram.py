@@ -2,8 +2,8 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from sigjax.kernels.expansion import Kernel
-from sigjax.kernels.gram import Grams
 from sigjax.kernels.rows import Rows
+from sigjax.kernels.svm.gram import Grams
 
 
 def test_each_working_set_gets_its_own_matrix_whatever_came_before():

@@ -16,8 +16,8 @@ from jax import Array
 from sigjax.kernels.devices import by_rows, on_own_rows, shared
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.rows import Rows, Tile
-from sigjax.kernels.smo import DualSolution, solve_dual
-from sigjax.kernels.svm_solver import solve
+from sigjax.kernels.svm.smo import DualSolution, solve_dual
+from sigjax.kernels.svm.solver import solve
 
 _MANY_CLASSES, _SMALL_CLASS = 8, 192  # from here on, and up to here, pairs are solved in batches
 _BATCH_ROWS = 768

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from sigjax.kernels.winograd import convolve, transform_filters
+from sigjax.kernels.networks.winograd import convolve, transform_filters
 
 
 @pytest.mark.parametrize(

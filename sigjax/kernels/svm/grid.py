@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from sigjax.kernels.distances import product_distances
 from sigjax.kernels.hardware import jit
 from sigjax.kernels.rows import Tile
-from sigjax.kernels.smo import solve_dual
+from sigjax.kernels.svm.smo import solve_dual
 
 PADDING = -1  # the fold of a row that is not there
 _TOLERANCE, ROUGH_TOLERANCE = 1e-3, 0.05

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from sigjax.kernels.augmentation import distort, mirror, random_crop
+from sigjax.kernels.networks.augmentation import distort, mirror, random_crop
 
 
 def test_crops_are_windows_and_reach_every_place():

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float, UInt8
 
 from sigjax.kernels.devices import put, rowwise
-from sigjax.kernels.winograd import convolve, transform_filters
+from sigjax.kernels.networks.winograd import convolve, transform_filters
 
 NORM_EPSILON = 1e-5
 INPUT_SHAPE = (150, 220)

@@ -15,7 +15,7 @@ from jax.experimental import pallas
 from jax.experimental.pallas import triton
 
 from sigjax.kernels.hardware import jit
-from sigjax.kernels.smo import Descent, iterate
+from sigjax.kernels.svm.smo import Descent, iterate
 
 _VALUES_A_WARP, _FEWEST_WARPS, _MOST_WARPS = 256, 4, 16
 

@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sigjax.kernels import smo
 from sigjax.kernels.expansion import Kernel, KernelSum
-from sigjax.kernels.gram import Grams
 from sigjax.kernels.hardware import fuses_loops, on_cpu, padded_size
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.screening import Floor, guess
+from sigjax.kernels.svm import smo
+from sigjax.kernels.svm.gram import Grams
+from sigjax.kernels.svm.screening import Floor, guess
 
 WORKING_SET = 4096  # its kernel matrix takes 64 MB
 _WIDENING = 4  # to 1 GB, when the free rows alone would fill it

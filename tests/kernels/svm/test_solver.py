@@ -4,11 +4,11 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from sigjax.kernels import fused_smo
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.smo import descend, solve_dual
-from sigjax.kernels.svm_solver import solve
+from sigjax.kernels.svm import fused_smo
+from sigjax.kernels.svm.smo import descend, solve_dual
+from sigjax.kernels.svm.solver import solve
 
 
 def test_a_batch_of_folds_matches_libsvm():

@@ -4,7 +4,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from sigjax.kernels.expansion import Kernel, KernelSum
 from sigjax.kernels.rows import Rows
-from sigjax.kernels.screening import Floor, merge
+from sigjax.kernels.svm.screening import Floor, merge
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -34,7 +34,7 @@ def test_copies_of_one_row_merge_exactly():
 @pytest.mark.parametrize("positive_share", [0.1, 0.5, 1])
 def test_a_floor_lies_below_and_becomes_exact(screening, positive_share, monkeypatch):
     monkeypatch.setenv("SIGJAX_SCREENING", screening)
-    monkeypatch.setattr("sigjax.kernels.screening.on_cpu", lambda: True)
+    monkeypatch.setattr("sigjax.kernels.svm.screening.on_cpu", lambda: True)
     rng = np.random.default_rng(0)
     x, support = np.split(rng.standard_normal((5400, 256), np.float32), [4200])
     weights = rng.random(1200) * np.where(rng.random(1200) < positive_share, 1, -1)

@@ -1,0 +1,1 @@
+"""What the convolutional networks need beyond Flax: augmentation, and a fast SigNet."""
