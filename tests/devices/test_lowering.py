@@ -14,7 +14,7 @@ import sigjax
 
 # These decide nothing, so they may multiply at the device's own precision.
 ROUGH = {
-    "sigjax.kernels.svm.screening:_first_order",  # ranks rows for the SVM, which checks them all later
+    "sigjax.kernels.svm.screening:_first_order",  # ranks rows, which are all checked later
     "sigjax.models.networks.training:step",  # gradients of a random batch
 }
 

@@ -250,6 +250,6 @@ class _Dual:
 def _descend(*problem: Any) -> smo.Descent:
     if not fuses_loops():
         return smo.descend(*problem)
-    from sigjax.kernels import fused_smo  # Pallas is slow to import
+    from sigjax.kernels.svm import fused_smo  # Pallas is slow to import
 
     return fused_smo.descend(*problem)

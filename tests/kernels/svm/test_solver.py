@@ -58,3 +58,23 @@ def test_the_pallas_kernel_takes_the_steps_of_the_portable_one(rows):
         assert abs(fused.iterations - plain.iterations) <= plain.iterations // 10
         np.testing.assert_allclose(fused.residuals, plain.residuals, atol=2e-3)
         np.testing.assert_allclose(fused.residuals, signs - gram @ fused.coefficients, atol=1e-4)
+
+
+def test_the_solver_uses_the_pallas_kernel_where_it_can(monkeypatch):
+    sizes, fused = [], fused_smo.descend
+
+    def interpreted(gram, *problem):
+        sizes.append(len(gram))
+        return fused(gram, *problem, interpret=True)
+
+    monkeypatch.setattr("sigjax.kernels.svm.solver.fuses_loops", lambda: True)
+    monkeypatch.setattr(fused_smo, "descend", interpreted)
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1.0, 1.0], 600)
+    x = rng.standard_normal((600, 10)) + signs[:, None] / 2
+    found = solve(Kernel(0.1), Rows.of(x), signs, np.ones(600), 1e-3, 10**6, working_set=256)
+    decisions = rbf_kernel(x, gamma=0.1) @ found.coefficients + found.bias
+    assert set(sizes) == {256}
+    np.testing.assert_allclose(
+        decisions, SVC(gamma=0.1).fit(x, signs).decision_function(x), atol=5e-3
+    )
