@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sigjax.reports.page import Figure, Report, Section, Table
-from sigjax.reports.style import COLOURS, new_figure
+from sigjax.reports.style import new_figure
 from sigjax.studies.tables import Tables
 
 _SECONDS = {"cold_s": "Cold (s)", "warm_s": "Warm (s)", "floor_s": "Floor (s)"}
@@ -38,7 +38,7 @@ def report(tables: Tables) -> Report:
         Table(answers, "Answers", True),
     ]
     scaled = results["pairs"].notna()
-    blocks += [_bars(results[~scaled])] if not scaled.all() else []
+    blocks += [_dots(results[~scaled])] if not scaled.all() else []
     blocks += [_scaling(results[scaled])] if scaled.any() else []
     lead = "sigjax beside the peers that are installed, each in a process of its own."
     return Report("Benchmark", lead, [Section("Results", blocks)], tables)
@@ -50,17 +50,16 @@ def _figures(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _bars(results: pd.DataFrame) -> Figure:
-    figure, (axes,) = new_figure(height=1.2 + 0.45 * len(results), width=8)
+def _dots(results: pd.DataFrame) -> Figure:
+    figure, (axes,) = new_figure(height=1.2 + 0.3 * len(results), width=8)
     places = np.arange(len(results))
-    series = {"peer_s": "peer", "cold_s": "sigjax, cold", "warm_s": "sigjax, warm"}
-    for shift, (column, label) in enumerate(series.items()):
-        colour = COLOURS[(shift + 1) % 3]
-        axes.barh(places + (shift - 1) * 0.27, results[column], 0.27, label=label, color=colour)
+    series = {"cold_s": "sigjax, cold", "warm_s": "sigjax, warm", "peer_s": "peer"}
+    for (column, label), marker in zip(series.items(), "o.D", strict=True):
+        axes.plot(results[column], places, marker, label=label, markersize=8)
     axes.set(xscale="log", xlabel="Seconds", yticks=places, yticklabels=results["job"])
-    axes.invert_yaxis()
+    axes.set_ylim(len(results) - 0.5, -0.5)
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
-    return Figure("times", figure, "Shorter is faster. The scale is logarithmic.")
+    return Figure("times", figure, "Further left is faster. The scale is logarithmic.")
 
 
 def _scaling(results: pd.DataFrame) -> Figure:

@@ -67,20 +67,26 @@ def iterate(
 
     def step(state: Descent) -> Descent:
         coefficients, residuals, _, iterations = state
-        headroom, legroom = upper - coefficients, coefficients - lower
-        rising = jnp.where(headroom > 0, residuals, -jnp.inf)
+        rising = jnp.where(coefficients < upper, residuals, -jnp.inf)
         highest = jnp.max(rising)
-        # Plain reductions vectorise on a CPU, and argmax does not.
-        i = jnp.min(jnp.where(rising == highest, positions, len(positions) - 1))
-        excess, row = highest - residuals, kernel[i]
-        unbounded = excess / jnp.maximum(pick(diagonal, i) + diagonal - 2 * row, _LEAST_CURVATURE)
-        j, moving = _nearly_largest(excess * unbounded, (legroom > 0) & (excess >= tol), positions)
+        # Plain reductions of floats vectorise on a CPU, and argmax does not.
+        places = jnp.where(rising == highest, positions.astype(jnp.float32), len(positions) - 1)
+        i = jnp.min(places).astype(jnp.int32)
 
-        length = jnp.minimum(pick(jnp.minimum(unbounded, legroom), j), pick(headroom, i))
-        length = jnp.where(moving, length, 0)
+        def unbounded_step(residual: Array, own: Array, across: Array) -> Array:
+            curvature = kernel[i, i] + own - 2 * across
+            return (highest - residual) / jnp.maximum(curvature, _LEAST_CURVATURE)
+
+        excess, row = highest - residuals, kernel[i]
+        gains = excess * unbounded_step(residuals, diagonal, row)
+        j, moving = _nearly_largest(gains, (coefficients > lower) & (excess >= tol), positions)
+
+        room_i, room_j = pick(upper - coefficients, i), pick(coefficients - lower, j)
+        length = unbounded_step(pick(residuals, j), kernel[j, j], kernel[i, j])
+        length = jnp.where(moving, jnp.minimum(length, jnp.minimum(room_i, room_j)), 0)
         # Land on a bound exactly: adding the room can stop one rounding short of it.
-        risen = jnp.where(length >= headroom, upper, coefficients + length)
-        fallen = jnp.where(length >= legroom, lower, coefficients - length)
+        risen = jnp.where(length >= room_i, upper, coefficients + length)
+        fallen = jnp.where(length >= room_j, lower, coefficients - length)
         coefficients = jnp.where(positions == j, fallen, coefficients)
         coefficients = jnp.where(positions == i, risen, coefficients)
         residuals = residuals - length * (row - kernel[j])
