@@ -3,7 +3,3 @@
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause, and the file."""
-
-
-class OtherDataError(InputError):
-    """An output folder holds a run with the same settings, but on other input."""

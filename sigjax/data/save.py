@@ -125,7 +125,7 @@ def _write_csv(dataset: Dataset, path: Path) -> None:
         "writer": dataset.writers.tolist(),
         "kind": [Kind(kind).name.lower() for kind in dataset.kinds],
         "sample": dataset.samples.tolist(),
-        "digest": dataset.digests.tolist() if _hides_copies(dataset) else [],
+        "sigjax_digest": dataset.digests.tolist() if _hides_copies(dataset) else [],
         "part": dataset.parts.tolist(),
         "learned_from": np.where(np.isin(dataset.writers, dataset.learned_from), "true", ""),
         **{key: [value] * len(dataset) for key, value in whole_set.items()},

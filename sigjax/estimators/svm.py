@@ -132,7 +132,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def max_decision(self, X: Any, groups: Any) -> np.ndarray:
         """The largest `decision_function` in each group of rows, numbered from 0: max fusion.
 
-        Where bfloat16 is fast, only the rows that could be a group's best are scored in float32.
+        Only the rows that a cheap bound leaves in the running are scored in full.
         """
         x, groups = self._checked_query(X), np.asarray(groups)
         if len(self.classes_) != 2:

@@ -5,8 +5,6 @@ does not overwrite atomically, so each save writes a new subfolder and then swap
 """
 
 import json
-import os
-import re
 import shutil
 import uuid
 from pathlib import Path
@@ -73,9 +71,7 @@ def _write_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
     except ValueError as error:  # TensorStore's word for a full disk
         for draft in folder.parent.glob(f"{folder.name}*"):
             shutil.rmtree(draft, ignore_errors=True)
-        if code := re.search(r"os_error_code='(\d+)'", str(error)):
-            raise OSError(int(code[1]), os.strerror(int(code[1])), str(folder.parent)) from error
-        raise
+        raise OSError(f"{folder.parent}: could not be written; is the disk full?") from error
     for marker in folder.glob("commit_success.txt"):
         marker.write_bytes(b"")  # it names this machine's path, and models get shared
 

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.pairwise import cosine_similarity
 
 from sigjax.data.dataset import Dataset
-from sigjax.errors import InputError, OtherDataError
+from sigjax.errors import InputError
 from sigjax.estimators.dbn import DeepBeliefClassifier, DeepBeliefNetwork
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.splits import generator
@@ -39,12 +39,11 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
     if dataset.images is None:
         raise InputError(f"{dataset.name} holds features, and the DBN trains on images")
     epochs = sorted(set(config.epochs or ((100, 500) if config.dataset else (20,))))
-    frame = Pixels(config.image_size)
-    try:
-        run.begin(dataset, also=frame.feature_space)
-    except OtherDataError:  # a folder that names no frame was begun with the clipping one
-        run.begin(dataset)
-        frame = Pixels(config.image_size, clipping=True)
+    run.begin(dataset)
+    first = run.finished("Stages", 0)
+    # A step that names no frame was made with the clipping one.
+    frame = Pixels(config.image_size, clipping=bool(first and "frame" not in first.facts))
+    if frame.clipping:
         run.note("This run keeps the tighter frame that it was begun with, which cuts long tails.")
     with run.working("Framing", len(dataset)) as advance:
         pixels = extract(dataset, frame, cache=False, progress=advance).vectors
@@ -55,6 +54,7 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
         if not stage:
             row = _judge(config.extractor, dataset.vectors, dataset, held, config.seed)
             tables = Tables(pd.DataFrame([row | {"epochs": 0}]))
+            tables.facts |= {} if frame.clipping else {"frame": frame.feature_space}
         else:
             # Each stage goes on from the first layer's checkpoint of the stage before.
             folder = (run.folder or Path(scratch)) / "checkpoints" / str(replication)

@@ -64,8 +64,7 @@ class Run:
         """
         if self.folder is None:
             return Tables.concat(map(step, self.track(range(count), label)))
-        stem = re.sub(r"\W+", "-", label.lower())
-        paths = [self.folder / "steps" / f"{stem}-{number}.npz" for number in range(count)]
+        paths = [_step_path(self.folder, label, number) for number in range(count)]
         missing = [number for number, path in enumerate(paths) if not path.exists()]
         if len(missing) < count:
             self.say(f"{label}: resuming, {count - len(missing)} of {count} already finished")
@@ -73,6 +72,11 @@ class Run:
             step(number).save(paths[number])
         # An unbroken run reads its steps back too, so a resumed one cannot differ from it.
         return Tables.concat(map(Tables.load, paths))
+
+    def finished(self, label: str, number: int) -> Tables | None:
+        """What an earlier start of this run left of one step."""
+        path = self.folder and _step_path(self.folder, label, number)
+        return Tables.load(path) if path and path.exists() else None
 
     def track(
         self, items: Iterable[Item], label: str, total: int | None = None, done: int = 0
@@ -138,6 +142,11 @@ class Run:
         console = self._console
         has_widgets = console.is_jupyter and find_spec("ipywidgets") is not None
         return not console.quiet and (console.is_interactive or has_widgets)
+
+
+def _step_path(folder: Path, label: str, number: int) -> Path:
+    stem = re.sub(r"\W+", "-", label.lower())
+    return folder / "steps" / f"{stem}-{number}.npz"
 
 
 def _record(dataset: Dataset, vouched: set[str]) -> DataRecord:

@@ -182,6 +182,8 @@ def test_a_screen_in_dark_mode_is_inverted(background):
     assert error(read_image(screen), 255 - screen) == 0
     dim_scan = np.where(GREY < 150, 5, background).astype(np.uint8)
     assert error(read_image(dim_scan), dim_scan) == 0
+    dim_scan[0] = 255  # cropped a little too wide
+    assert background < 40 or error(read_image(dim_scan), dim_scan) == 0
 
 
 def test_previews_are_no_pages_wherever_they_stand(tmp_path):

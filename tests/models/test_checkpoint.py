@@ -37,11 +37,11 @@ def test_a_write_that_fails_is_an_os_error_and_leaves_no_draft(tmp_path):
     )
     resource.setrlimit(resource.RLIMIT_FSIZE, (4 * 10**6, limits[1]))
     try:
-        with pytest.raises(OSError, match="too large") as caught:
+        with pytest.raises(OSError, match="disk full") as caught:
             checkpoint.save(tmp_path, "toy", 1, {"new": noise}, {})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert caught.value.filename == str(tmp_path)
+    assert str(tmp_path) in str(caught.value)
     assert len(list(tmp_path.glob("arrays-*"))) == 1
     np.testing.assert_equal(checkpoint.load(tmp_path, "toy", 1)[0], ARRAYS)
 

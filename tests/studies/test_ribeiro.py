@@ -10,7 +10,7 @@ from experiments import dbn, two_step
 from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features
 from sigjax.data.synthetic_signatures import synthetic_signatures
-from sigjax.errors import InputError, OtherDataError
+from sigjax.errors import InputError
 from sigjax.features.dbn import DeepBeliefExtractor, Pixels
 from sigjax.features.extraction import extract, extract_images
 from sigjax.features.extractor import get_extractor
@@ -19,6 +19,7 @@ from sigjax.studies.configs.two_step import TwoStepConfig
 from sigjax.studies.dbn import dbn as dbn_study
 from sigjax.studies.holdout import detection_rates, hold_out, is_forged
 from sigjax.studies.run import Run
+from sigjax.studies.tables import Tables
 from sigjax.studies.two_step import two_step as study
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -142,18 +143,17 @@ def test_the_paper_s_tone_does_not_reach_the_pixels(signatures):
     assert np.abs(toned - clean).mean() < 0.03 * np.abs(clean[0] - clean[1]).mean()
 
 
-def test_a_dbn_folder_that_was_begun_with_the_clipping_frame_keeps_it(tmp_path, monkeypatch):
-    def claim(data, also):
-        if also:
-            raise OtherDataError("the data has changed")
-        return tmp_path
-
+@pytest.mark.parametrize(
+    ("facts", "clipping"), [(None, False), ({}, True), ({"frame": "a"}, False)]
+)
+def test_a_dbn_folder_keeps_the_frame_it_was_begun_with(facts, clipping, tmp_path, monkeypatch):
     def stop(dataset, frame, **_):
         raise StopIteration(frame)
 
     monkeypatch.setattr("sigjax.studies.dbn.open_writers", lambda *_: synthetic_signatures(1, 1, 0))
     monkeypatch.setattr("sigjax.studies.dbn.extract", stop)
-    for run, clipping in ((Run(claim=claim), True), (Run(), False)):
-        with pytest.raises(StopIteration) as stopped:
-            dbn_study(DbnConfig(), run)
-        assert stopped.value.value.clipping == clipping
+    if facts is not None:
+        Tables(facts=facts).save(tmp_path / "steps" / "stages-0.npz")
+    with pytest.raises(StopIteration) as stopped:
+        dbn_study(DbnConfig(), Run(claim=lambda *_: tmp_path))
+    assert stopped.value.value.clipping == clipping

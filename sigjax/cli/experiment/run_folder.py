@@ -17,7 +17,7 @@ import filelock
 
 import sigjax
 from sigjax.cli.experiment.flags import flagfile_text
-from sigjax.errors import InputError, OtherDataError
+from sigjax.errors import InputError
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.base import Config
 
@@ -30,7 +30,6 @@ OUTPUTS = (
     *("results.csv", "scores.csv", "report.html", "arrays.npz"),
     *("figures", "tables", "steps", "checkpoints", "model"),
 )
-_OTHER_DATA = "the data has changed"
 _PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy", "scikit-learn")
 
 
@@ -127,8 +126,7 @@ class RunFolder:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path / RECORD} is not a run's record: {advice}") from error
         if difference and _files(path):
-            refusal = OtherDataError if difference == _OTHER_DATA else InputError
-            raise refusal(f"{path} holds a different run ({difference}): {advice}")
+            raise InputError(f"{path} holds a different run ({difference}): {advice}")
         return {} if difference else record
 
     def _difference(self, record: dict[str, Any]) -> str:
@@ -142,7 +140,7 @@ class RunFolder:
             if (theirs := record["settings"].get(name, self._defaults[name])) != value:
                 return f"--{name} was {theirs!r}"
         if self._fingerprints and record["fingerprint"] not in self._fingerprints:
-            return _OTHER_DATA
+            return "the data has changed"
         return ""
 
 

@@ -12,7 +12,7 @@ _NAMES = {
     "kind": "kind label type class yforg forged is_forged is_forgery",
     "path": "path file filename file_name filenames filepath file_path image image_path",
     "sample": "sample",
-    "digest": "digest",
+    "digest": "sigjax_digest",
     "part": "part",
     "feature_space": "feature_space",
     "family": "family",
