@@ -112,7 +112,7 @@ def _products(_: Path) -> Callable[[], dict[str, float]]:
 
     def rate(dtype: Any) -> float:
         tile, seconds = Tile(jnp.ones((height, width), dtype), jnp.ones(height)), []
-        for _ in range(4):
+        for _ in range(12):  # the best of them, since a shared machine only ever slows one
             start = time.perf_counter()
             product(tile, tile).block_until_ready()
             seconds.append(time.perf_counter() - start)
