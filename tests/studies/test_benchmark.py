@@ -1,3 +1,4 @@
+import signal
 import time
 
 import jax
@@ -53,7 +54,9 @@ def test_a_slow_peer_is_stopped(tmp_path):
             time.sleep(0.01)
 
     cache = jax.config.jax_enable_compilation_cache
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a background job
     timing = _measure(lambda _: endless, tmp_path, patience=0.05)
     jax.config.update("jax_enable_compilation_cache", cache)
+    signal.signal(signal.SIGINT, handler)
     assert not timing.finished
     assert timing.answer is None

@@ -6,6 +6,7 @@ import importlib.util
 import math
 import multiprocessing
 import re
+import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -99,6 +100,8 @@ def _measure(setup: Callable[[Path], Any], folder: Path, patience: float | None)
     import jax
 
     jax.config.update("jax_enable_compilation_cache", False)
+    # A shell's background job inherits "ignore", and the alarm below would never stop a peer.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     call = setup(folder)
     seconds: list[float] = []
     # Short calls are noisy, so they repeat for about a second.
