@@ -241,7 +241,8 @@ def _is_negative(grey: np.ndarray) -> bool:
     # A screen's dark mode is grey, but unlike photographed paper it is all of one level.
     # So is a flat colour under dark ink, whose marks are the darker.
     is_screen = 40 <= usual < 110 and counts[usual - 1 : usual + 2].sum() > 0.7 * sample.size
-    is_screen = is_screen and counts[usual + 20 :].sum() > 2 * counts[: usual - 20].sum()
+    inner = sample[2:-2, 2:-2]  # a loose crop leaves a strip of something else at the edge
+    is_screen = is_screen and np.sum(inner >= usual + 20) > 2 * np.sum(inner <= usual - 20)
     light = sample >= (usual + 20 if is_screen else 40)
     if np.count_nonzero(light) > 0.3 * light.size or grey.max() <= 127:
         return False
