@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -110,18 +110,15 @@ class _Centred(Rows):
     _shift = None
 
 
-def aligned_zeros(height: int, width: int) -> np.ndarray:
+def aligned(allocate: Callable[..., np.ndarray], height: int, width: int) -> np.ndarray:
     """JAX adopts a host array without copying it only if it starts on a 64-byte boundary."""
-    return _aligned(np.zeros(height * width + 16, np.float32), height, width)
-
-
-def _aligned(memory: np.ndarray, height: int, width: int) -> np.ndarray:
+    memory = allocate(height * width + 16, np.float32)
     start = -memory.ctypes.data % 64 // 4
     return memory[start : start + height * width].reshape(height, width)
 
 
 def _gathered(source: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    vectors = _aligned(np.empty(len(rows) * len(centre) + 16, np.float32), len(rows), len(centre))
+    vectors = aligned(np.empty, len(rows), len(centre))
     if source.dtype == np.float32 and source.flags.c_contiguous:
         gathered = np.take(source, rows, axis=0, out=vectors, mode="clip")
     else:

@@ -55,7 +55,9 @@ def _dots(results: pd.DataFrame) -> Figure:
     places = np.arange(len(results))
     series = {"cold_s": "sigjax, cold", "warm_s": "sigjax, warm", "peer_s": "peer"}
     for (column, label), marker in zip(series.items(), "o.D", strict=True):
-        axes.plot(results[column], places, marker, label=label, markersize=8)
+        axes.plot(
+            results[column], places, marker, label=label, markersize=8, zorder=2 + (marker != "D")
+        )
     axes.set(xscale="log", xlabel="Seconds", yticks=places, yticklabels=results["job"])
     axes.set_ylim(len(results) - 0.5, -0.5)
     figure.legend(frameon=False, loc="outside lower center", ncols=3)

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from sigjax.kernels.devices import by_rows, put, shared
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.hardware import jit, on_one_cpu
-from sigjax.kernels.rows import Rows, Tile, aligned_zeros
+from sigjax.kernels.rows import Rows, Tile, aligned
 
 _TILE = 512
 _WIDE, _LARGEST_KEPT = 512, 4096  # narrower rows are multiplied as fast as an entry is copied
@@ -21,7 +21,7 @@ def gram_matrix(
     if size <= _TILE or not on_one_cpu():
         return _whole(kernel, rows.tile(size))
     # On a CPU it pays to compute mirrored tiles once, and never to touch the padding's pages.
-    gram, tiles = aligned_zeros(size, size), list(rows.tiles(_TILE))
+    gram, tiles = aligned(np.zeros, size, size), list(rows.tiles(_TILE))
     known = 0 if corner is None else len(corner)
     gram[:known, :known] = corner
     spans = [slice(start, start + _TILE) for start in range(0, len(rows), _TILE)]
