@@ -113,7 +113,7 @@ def _check_none_unread(root: Path, files: list[str], images: list[str]) -> None:
     for file in files:
         suffix = suffix_of(file)
         is_paper = suffix == ".pdf" and images and file.rpartition("/")[0] not in with_images
-        if suffix in UNSUPPORTED_SUFFIXES and not is_paper:
+        if (suffix in UNSUPPORTED_SUFFIXES or suffix == ".pdf") and not is_paper:
             raise InputError(f"{root / file}: this format is not read; save it as PNG or JPEG")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from sigjax.storage import cache_folder
 
-_FORMAT = 2  # raised too when `read_image` gives other pixels for the same file
+_FORMAT = 3  # raised too when `read_image` gives other pixels for the same file
 _log = logging.getLogger(__name__)
 
 

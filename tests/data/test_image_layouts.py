@@ -64,7 +64,7 @@ def test_layouts_as_downloaded(tmp_path, layout, wrapper):
         ("full_org/original_1_1.png full_forg/forgeries_1_1.png", "full_org/forgeries_1_2.png"),
         ("ann/1.png bo/1.png", "2.png"),
         ("ann/1.png bo/1.png", "bo/forged_2.png"),
-        ("ann/1.png bo/1.png", "bo/2.heic"),
+        ("ann/1.png bo/1.png", "bo/2.jxl"),
         ("ann/genuine/1.png bo/genuine/1.png", "bo/2.png"),
         ("ann/genuine/1.png bo/genuine/1.png", "bo/unsure/2.png"),
         ("genuine/ann/1.png forged/ann/1.png", "unsure/2.png"),
@@ -123,6 +123,6 @@ def test_real_bengali_copies(real_data):
 
 def test_a_folder_of_unread_formats_says_so(tmp_path):
     (tmp_path / "ann").mkdir()
-    (tmp_path / "ann/IMG_1.HEIC").touch()
-    with pytest.raises(InputError, match=r"IMG_1\.HEIC: this format is not read"):
+    (tmp_path / "ann/IMG_1.JXL").touch()
+    with pytest.raises(InputError, match=r"IMG_1\.JXL: this format is not read"):
         load_dataset(tmp_path)
