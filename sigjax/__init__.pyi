@@ -5,6 +5,9 @@ from .data.load import load_dataset as load_dataset
 from .data.save import save_dataset as save_dataset
 from .data.synthetic_features import synthetic_features as synthetic_features
 from .data.synthetic_signatures import synthetic_signatures as synthetic_signatures
+from .documents.signatures import Signature as Signature
+from .documents.signatures import find_signatures as find_signatures
+from .documents.synthetic.papers import synthetic_document as synthetic_document
 from .errors import InputError as InputError
 from .estimators.condensation import CondensedNearestNeighbors as CondensedNearestNeighbors
 from .estimators.dbn import DeepBeliefClassifier as DeepBeliefClassifier

@@ -6,13 +6,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MOST_THREADS = 8  # more would mostly wait for Python's lock
+_MOST_SHARING = 4
+_this = threading.local()
+
+Share = Callable[[Callable[[Any], object], Sequence[Any]], None]
 
 
 def usable_cores() -> int:
@@ -26,8 +30,30 @@ def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> 
     with blas_on_one_thread():
         if threads <= 1:
             return list(map(function, items))
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(
+            threads, initializer=setattr, initargs=(_this, "is_worker", True)
+        ) as pool:
             return list(pool.map(function, items))
+
+
+@contextmanager
+def spare_cores() -> Iterator[Share]:
+    """Yield a function that calls a job on every item, for many rounds of under a millisecond.
+
+    The caller takes part, and works alone inside `in_threads`, where no core is spare.
+    """
+    helpers = 0 if hasattr(_this, "is_worker") else min(usable_cores(), _MOST_SHARING) - 1
+
+    def share(job: Callable[[Any], object], items: Sequence[Any]) -> None:
+        left = iter(items)  # a sequence's iterator hands each item to one thread alone
+        others = [pool.submit(list, map(job, left)) for _ in range(min(helpers, len(items) - 1))]
+        list(map(job, left))
+        for other in others:
+            if not other.cancel():
+                other.result()
+
+    with blas_on_one_thread(), ThreadPoolExecutor(max(helpers, 1)) as pool:
+        yield share
 
 
 class _Blas:

@@ -41,7 +41,7 @@ def render_pages(file: IO[bytes], name: str) -> Iterator[Image.Image]:
                     closing(document[number]) as page,
                     closing(page.render(scale)) as bitmap,
                 ):
-                    image = bitmap.to_pil().copy()
+                    image = bitmap.to_pil()  # a copy, since PDFium's channels are in another order
                 yield image
         finally:
             with _pdfium:

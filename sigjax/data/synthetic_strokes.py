@@ -37,9 +37,7 @@ _CAPITALS = (
      (1.2, 1.7)],
 )
 # fmt: on
-_SAMPLES_A_SPAN = 8
-_T = np.linspace(0, 1, _SAMPLES_A_SPAN, endpoint=False)[:, None]
-_B_SPLINE = _T ** np.arange(4) @ [[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]] / 6
+_B_SPLINE = ((1, 4, 1, 0), (-3, 0, 3, 0), (3, -6, 3, 0), (-1, 3, -3, 1))
 
 
 def design(random: np.random.Generator) -> Strokes:
@@ -75,6 +73,22 @@ def design(random: np.random.Generator) -> Strokes:
     return [stroke @ [[1, rise], [slant, 1]] for stroke in strokes]
 
 
+def plain_words(random: np.random.Generator) -> Strokes:
+    """A few joined-up words, as in a note or an amount: even letters and no flourish."""
+    strokes: Strokes = []
+    x, pitch, tallness = 0.0, random.uniform(0.9, 1.5), random.uniform(0.6, 1)
+    for _ in range(random.integers(2, 6)):
+        letters = []
+        for index in random.integers(len(_SMALL_LETTERS), size=random.integers(2, 8)):
+            letter = np.array(_SMALL_LETTERS[index], float) * [pitch, 1.1]
+            letter[np.abs(letter[:, 1]) > 1.6, 1] *= tallness
+            letters.append(letter + random.normal(0, 0.08, letter.shape) + [x, 0])
+            x += letter[:, 0].max() + 0.1
+        strokes.append(np.concatenate(letters))
+        x += random.uniform(1.2, 2.5)
+    return strokes
+
+
 def vary(strokes: Strokes, amount: float, random: np.random.Generator) -> Strokes:
     """The signature written again: each point strays, and the pen drifts along the line."""
     points = np.concatenate(strokes)
@@ -86,11 +100,14 @@ def vary(strokes: Strokes, amount: float, random: np.random.Generator) -> Stroke
     return [piece + random.normal(0, 0.05 * amount, 2) for piece in pieces]
 
 
-def trace(stroke: np.ndarray, tremor: float, random: np.random.Generator) -> np.ndarray:
-    """The pen's path along one stroke. A slow hand wavers by about `tremor`."""
+def trace(
+    stroke: np.ndarray, tremor: float, random: np.random.Generator, samples: int = 8
+) -> np.ndarray:
+    """The pen's path, at `samples` points a control point. A slow hand wavers by about `tremor`."""
+    basis = np.linspace(0, 1, samples, endpoint=False)[:, None] ** np.arange(4) @ _B_SPLINE / 6
     padded = stroke[np.clip(np.arange(-2, len(stroke) + 2), 0, len(stroke) - 1)]
     spans = np.stack([padded[k : len(padded) - 3 + k] for k in range(4)], axis=1)
-    path = (_B_SPLINE @ spans).reshape(-1, 2)
+    path = (basis @ spans).reshape(-1, 2)
     distance = np.cumsum(np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T))
     knots = np.arange(0, distance[-1] + 0.4, 0.2)
     shake = [np.interp(distance, knots, random.normal(0, tremor, len(knots))) for _ in range(2)]

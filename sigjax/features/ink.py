@@ -28,11 +28,9 @@ def find_ink(grey: np.ndarray, name: str = "the image") -> np.ndarray:
         InputError: The page is blank, or holds only grain and specks.
     """
     blank = InputError(f"{name} is blank: no pen strokes were found")
-    darkness, grain = _darkness(grey)
+    darkness, grain = measure_darkness(grey)
     floor = max(255 * _MIN_CONTRAST, _GRAIN_SIGMAS * grain)
-    counts = np.bincount(darkness[darkness > min(int(floor), 255)], minlength=256)
-    # Weighted by darkness, so that a stain or the blur around strokes counts for little.
-    full = _quantile(counts * np.arange(256), 0.75)
+    full = full_darkness(darkness, floor)
     if full < 1.25 * floor:  # only the tail of the grain
         raise blank
     edge = max(_FAINTEST * full, 0.7 * floor)
@@ -57,10 +55,19 @@ def find_ink(grey: np.ndarray, name: str = "the image") -> np.ndarray:
     return np.ascontiguousarray(ink[top : top + rows, left : left + columns])
 
 
-def _darkness(grey: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each pixel's share of light lost against the paper nearby (0 to 255), and the grain in it."""
+def measure_darkness(grey: np.ndarray, cell: int | None = None) -> tuple[np.ndarray, float]:
+    """Measure how much darker each pixel is than the paper nearby.
+
+    Args:
+        grey: (h, w) uint8, dark ink on light paper.
+        cell: The paper's brightness is sampled once in this many pixels, and a dark area over 13
+            cells wide counts as paper. By default a cell is an 80th of the image.
+
+    Returns:
+        The share of light lost, as (h, w) uint8 from 0 to 255, and the paper's grain on that scale.
+    """
     rows, columns = grey.shape
-    cell = max(2, round(np.sqrt(rows * columns) / 80))
+    cell = cell or max(2, round(np.sqrt(rows * columns) / 80))
     brightest = cv2.dilate(grey, _square(cell))[cell // 2 :: cell, cell // 2 :: cell]
     if not brightest.size:
         return np.zeros_like(grey), 0.0
@@ -85,6 +92,13 @@ def _darkness(grey: np.ndarray) -> tuple[np.ndarray, float]:
     above = cv2.subtract(lost, np.full_like(lost, level)) if level else lost
     darkness = cv2.divide(above, enlarged(lit), scale=255)
     return darkness, 255 * grain / float(np.median(lit))
+
+
+def full_darkness(darkness: np.ndarray, floor: float = 255 * _MIN_CONTRAST) -> int:
+    """How dark a stroke's middle is in a uint8 darkness image, judged from pixels above `floor`."""
+    counts = np.bincount(darkness[darkness > min(int(floor), 255)], minlength=256)
+    # Weighted by darkness, so that a stain or the blur around strokes counts for little.
+    return _quantile(counts * np.arange(256), 0.75)
 
 
 def _without_specks(marked: np.ndarray) -> tuple[np.ndarray, float]:

@@ -131,6 +131,17 @@ def dry_runs():
     critic._STEPS = 4
     critic.fit_critic(x, [np.arange(24)], [np.arange(24, 36)])
     two_step_kernels(x[:16])
+    document_steps()
+
+
+def document_steps():
+    from sigjax.models.networks.documents import trainer
+
+    for network, channels, targets in ("detector", 1, (2, 2, 6)), ("separator", 3, (32, 32, 2)):
+        state, step = trainer(network, 10, 0.01, 0)
+        step(
+            state, [(np.ones((1, 32, 32, channels), np.uint8), np.ones((1, *targets), np.float32))]
+        )
 
 
 def two_step_kernels(x):

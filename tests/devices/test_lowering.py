@@ -16,6 +16,7 @@ import sigjax
 ROUGH = {
     "sigjax.kernels.svm.screening:_first_order",  # ranks rows, which are all checked later
     "sigjax.models.networks.training:step",  # gradients of a random batch
+    "sigjax.models.networks.documents:step",  # likewise
 }
 
 

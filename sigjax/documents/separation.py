@@ -1,0 +1,47 @@
+"""The pen's ink alone, from the part of a page around one signature."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sigjax.data.pixels import Page
+from sigjax.documents.networks import darkness_of, padded, resized, shipped_weights
+from sigjax.kernels.networks.documents import SEPARATOR, separate
+
+_SIZE = 220  # pixels for the root of a box's area, as the separator sees it
+_LONGEST, _MOST_ENLARGED = 620, 2.0
+_FAINT, _SURE = 0.08, 0.9  # shares of a pixel's darkness beyond which it is all print, or all pen
+
+
+class Layers(NamedTuple):
+    """A window of a page as (h, w) uint8 darkness, 0 for paper: all of it, and the pen's part."""
+
+    window: np.ndarray  # left, top, right and bottom on the page
+    everything: np.ndarray
+    pen: np.ndarray
+
+
+def separate_layers(page: Page, window: np.ndarray, box: np.ndarray, zoom: float = 1) -> Layers:
+    """Separate pen from print within `window`, at `zoom` times the scale that suits `box`."""
+    left, top, right, bottom = window.tolist()
+    grey, extent = page.grey[top:bottom, left:right], box[2:] - box[:2]
+    scale = zoom * min(_SIZE / np.sqrt(extent.prod()), _LONGEST / extent.max(), _MOST_ENLARGED)
+    size = np.maximum(np.rint(scale * np.array(grey.shape[::-1])), 1).astype(int)
+    if page.colour:
+        colour = np.asarray(page.colour.crop((left, top, right, bottom)).convert("RGB"))
+        darkness = darkness_of(resized(colour, *size), 4)
+    else:
+        darkness = cv2.merge([darkness_of(resized(grey, *size), 4)] * 3)
+    logits = separate(shipped_weights("separator"), padded(darkness, SEPARATOR.multiple), np)
+    share = 0.5 + np.tanh(logits[0, : size[1], : size[0]] / 2) / 2
+
+    # The share means nothing on bare paper, so it is enlarged with the darkness as its weight.
+    weight = cv2.cvtColor(darkness, cv2.COLOR_RGB2GRAY).astype(np.float32) + 2
+    part, whole = (cv2.resize(image, grey.shape[::-1]) for image in (share * weight, weight))
+    everything = darkness_of(grey, max(2, round(4 / scale)))
+    inked = np.flatnonzero(everything)
+    kept = part.take(inked) / whole.take(inked)
+    pen = np.zeros_like(everything)
+    pen.put(inked, everything.take(inked) * np.clip((kept - _FAINT) / (_SURE - _FAINT), 0, 1))
+    return Layers(window, everything, pen)

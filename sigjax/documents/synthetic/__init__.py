@@ -1,0 +1,1 @@
+"""A seeded generator of documents, from which the two networks learn."""
