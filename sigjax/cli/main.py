@@ -16,7 +16,8 @@ from sigjax.cli.failures import FAILED, exit_status
 from sigjax.errors import InputError
 
 COMMANDS = {
-    "verify": "check questioned signatures against a writer's references",
+    "verify": "check the signatures on documents against a writer's references",
+    "detect": "find the signatures on documents, and save their ink without the print",
     "enroll": "add a writer's references to a gallery",
     "identify": "find which enrolled writer a signature belongs to",
     "people": "list or delete the people in a gallery",

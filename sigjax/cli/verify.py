@@ -1,9 +1,10 @@
-"""Check questioned signatures against one writer's references.
+"""Check the signatures on questioned documents against one writer's references.
 
-  sigjax verify --references=FOLDER IMAGE...
-  sigjax verify --name=NAME IMAGE...            (somebody in the gallery)
+  sigjax verify --references=FOLDER DOCUMENT...
+  sigjax verify --name=NAME DOCUMENT...            (somebody in the gallery)
 
-Exit status: 0 if all are accepted, 1 if any is rejected or is a copy of a reference, 2 on an error.
+A folder of documents includes its subfolders, and a folder of references does not.
+Exit status: 0 if all are accepted; 1 if any is rejected, a copy or unsigned; 2 on an error.
 """
 
 from __future__ import annotations
@@ -11,21 +12,19 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sigjax.cli import verifying
 from sigjax.errors import InputError
-from sigjax.storage import atomic_file
 
-if TYPE_CHECKING:
-    from PIL import Image
-
-_COLUMNS = ("image", "decision", "score", "threshold", "references", "copy_of", "explanation")
-_SOFTWARE = "sigjax verify --explain"
+_COLUMNS = (
+    *("image", "decision", "score", "threshold", "references"),
+    *("page", "box", "copy_of", "explanation"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    verifying.add_images(parser)
+    verifying.add_documents(parser)
     writer = parser.add_mutually_exclusive_group(required=True)
     writer.add_argument(
         "--references",
@@ -40,26 +39,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--explain",
         metavar="PATH",
         type=verifying.path_text,
-        help="draw the strokes that disagree: into a folder, or a .png file for one image",
+        help="draw what was found, removed and unlike the references: into a folder, or one .png",
     )
     verifying.add_model(parser)
     verifying.add_gallery(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    images = verifying.image_paths(arguments.images)
-    files = verifying.image_paths(arguments.references or ())
+    files = verifying.image_paths(arguments.references or (), subfolders=False)
+    images = _questioned(arguments.images, files)
     _refuse_a_spilt_pattern(arguments.references or (), images)
     pictures = _picture_paths(arguments, images) if arguments.explain else []
     verifier = verifying.open_verifier(arguments.model)
     references: Sequence[Any] = files
     if files:
-        decisions = verifier.verify(files, images, arguments.far)
+        decisions = verifier.verify(files, images, arguments.far, arguments.region)
     else:
         from sigjax.verification.gallery import Gallery
 
         gallery = Gallery(arguments.gallery, verifier)
-        decisions = gallery.verify(arguments.name, images, arguments.far)
+        decisions = gallery.verify(arguments.name, images, arguments.far, arguments.region)
         references = gallery.references(arguments.name) if pictures else []
     records = []
     for image, decision in zip(images, decisions, strict=True):
@@ -72,10 +71,26 @@ def run(arguments: argparse.Namespace) -> int:
 
         explainer = Explainer(verifier, references)
         for path, image, decision, record in zip(pictures, images, decisions, records, strict=True):
-            _save(explainer.draw(image, decision), path)
+            verifying.save_picture(
+                explainer.draw(image, decision, arguments.region), path, verifying.EXPLAINER
+            )
             record["explanation"] = str(path)
     verifying.show(records, _COLUMNS, arguments.json)
     return verifying.ACCEPTED if decisions else verifying.REJECTED
+
+
+def _questioned(words: Sequence[str], references: Sequence[Path]) -> list[Path]:
+    """The documents, without the references that lie in a subfolder of theirs."""
+    known = {file.resolve() for file in references}
+    images = [
+        image
+        for word in words
+        for image in verifying.image_paths([word])
+        if Path(word).expanduser() in (image, image.parent) or image.resolve() not in known
+    ]
+    if not images:
+        raise InputError(f"{words[0]}: holds only references and explanations")
+    return images
 
 
 def _refuse_a_spilt_pattern(references: Sequence[str], images: Sequence[Path]) -> None:
@@ -90,7 +105,7 @@ def _refuse_a_spilt_pattern(references: Sequence[str], images: Sequence[Path]) -
 
 def _picture_paths(arguments: argparse.Namespace, images: Sequence[Path]) -> list[Path]:
     """Where each explanation goes. Only an earlier explanation is ever overwritten."""
-    from sigjax.data.images import IMAGE_SUFFIXES, open_image
+    from sigjax.data.images import IMAGE_SUFFIXES
 
     target = arguments.explain
     place = Path(target).expanduser()
@@ -99,23 +114,11 @@ def _picture_paths(arguments: argparse.Namespace, images: Sequence[Path]) -> lis
             raise InputError(f"--explain={target}: give a folder, or a .png file for one image")
         paths = [place]
     else:
-        alike = len({image.stem.casefold() for image in images}) < len(images)
-        stems = [f"{n}-{image.stem}" if alike else image.stem for n, image in enumerate(images, 1)]
-        paths = [place / f"{stem}-explained.png" for stem in stems]
+        paths = [place / f"{stem}-explained.png" for stem in verifying.output_stems(images)]
     folders = {Path(word).expanduser().resolve() for word in arguments.references or ()}
     if paths[0].parent.resolve() in folders:
         raise InputError(f"--explain={target}: among the references, it would later pass for one")
     for path in filter(Path.exists, paths):
-        with open_image(path) as existing:
-            if existing.info.get("Software") != _SOFTWARE:
-                raise InputError(f"{path}: exists and is not an explanation, so it is left alone")
+        if not verifying.is_made_by(verifying.EXPLAINER, path):
+            raise InputError(f"{path}: exists and is not an explanation, so it is left alone")
     return paths
-
-
-def _save(picture: Image.Image, path: Path) -> None:
-    from PIL.PngImagePlugin import PngInfo
-
-    notes = PngInfo()
-    notes.add_text("Software", _SOFTWARE)
-    with atomic_file(path) as draft:
-        picture.save(draft, "PNG", pnginfo=notes)

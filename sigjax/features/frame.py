@@ -6,6 +6,11 @@ import cv2
 import numpy as np
 
 _FRAME = (4.4, 5.4)  # width and height, in standard deviations of the ink
+_BODY = np.array([0.15, 0.85])  # quantiles of the ink, which a stray piece hardly moves
+_FENCES = np.array(
+    [0.5, 1.0]
+)  # how far beyond them a piece is stray, in the body's width and height
+_LARGEST_STRAY = 0.15  # of the ink
 
 
 class Pose(NamedTuple):
@@ -31,6 +36,23 @@ def find_pose(ink: np.ndarray, level: bool = True) -> Pose:
     angle = float(np.arctan2(covariance[0, 1], covariance[0, 0])) if level else 0.0
     axes = Pose(centre, angle, np.ones(2)).axes
     return Pose(centre, angle, np.sqrt(np.diag(axes @ covariance @ axes.T)))
+
+
+def without_strays(ink: np.ndarray) -> np.ndarray:
+    """`find_ink`'s result without small pieces that lie far out, such as a stub of printed line.
+
+    Moments count distance squared, so one such piece would shift and shrink the whole signature.
+    """
+    totals = np.cumsum(ink.sum(axis=0)), np.cumsum(ink.sum(axis=1))
+    low, high = np.transpose([np.searchsorted(total, total[-1] * _BODY) for total in totals])
+    low, high = low - _FENCES * (high - low), high + _FENCES * (high - low)
+    if (low <= 0).all() and (high >= ink.shape[::-1]).all():
+        return ink
+    _, labels, stats, centres = cv2.connectedComponentsWithStats((ink > 0).view(np.uint8))
+    sizes = stats[1:, cv2.CC_STAT_AREA]
+    is_far = ((centres[1:] < low) | (centres[1:] > high)).any(axis=1)
+    kept = np.r_[False, ~is_far | (sizes > _LARGEST_STRAY * sizes.sum())]
+    return ink if kept[1:].all() or not kept.any() else ink * kept[labels]
 
 
 def redraw(ink: np.ndarray, pose: Pose, scale: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -13,6 +13,7 @@ import pandas as pd
 from sigjax.data.dataset import Dataset, Kind
 from sigjax.data.files import is_synthetic_file
 from sigjax.data.images import read_image
+from sigjax.documents.signatures import find_signatures
 from sigjax.errors import InputError
 from sigjax.reports.page import Figure, mark_synthetic
 from sigjax.reports.style import COLOURS, new_figure, plain
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from sigjax.verification.decision import Decision
 
 _WRITERS, _SHOWN = 3, {Kind.GENUINE: 3, Kind.SKILLED: 2}
-_MOST_DECISIONS = 30
+_MOST_DECISIONS, _MOST_FOUND = 30, 24
 _OUTCOME_COLOURS = {"accept": COLOURS[0], "reject": COLOURS[4], "copy": COLOURS[3]}
 
 
@@ -51,10 +52,11 @@ def plot_decisions(questioned: Sequence[Path], decisions: Sequence[Decision]) ->
     """Each score against the threshold, for the first of one writer's questioned files."""
     shown = list(zip(questioned, decisions, strict=True))[:_MOST_DECISIONS]
     figure, (axes,) = new_figure(height=1.3 + 0.32 * len(shown))
-    threshold = decisions[0].threshold
+    threshold = min(decision.threshold for decision in decisions)
     for line, (_, decision) in enumerate(shown):
-        colour = _OUTCOME_COLOURS[decision.outcome]
-        axes.plot([threshold, decision.score], [line, line], "-o", color=colour, markevery=[1])
+        if colour := _OUTCOME_COLOURS.get(decision.outcome):  # an unsigned document has no score
+            ends = [decision.threshold, decision.score]
+            axes.plot(ends, [line, line], "-o", color=colour, markevery=[1])
     axes.axvline(threshold, color=COLOURS[-1], linestyle="--", linewidth=1)
     labels = [f"{plain(path.parent.name)}/{plain(path.name)}: {d.outcome}" for path, d in shown]
     title = f"Scores against {decisions[0].references} references"
@@ -67,6 +69,20 @@ def plot_decisions(questioned: Sequence[Path], decisions: Sequence[Decision]) ->
         title=title,
     )
     return _preview("decisions", figure, any(map(is_synthetic_file, questioned)))
+
+
+def plot_found(document: Path) -> Figure:
+    """The ink of each signature that `find_signatures` finds in a document."""
+    found = find_signatures(document)[:_MOST_FOUND]
+    figure, panels = new_figure(min(max(len(found), 1), 3), max(1, -(-len(found) // 3)), height=2)
+    name = plain(document.name)
+    figure.suptitle(f"Signatures in {name}" if found else f"No signature in {name}")
+    for axes in panels:
+        axes.set_axis_off()
+    for axes, signature in zip(panels, found, strict=False):
+        axes.imshow(signature.image, cmap="gray", vmin=0, vmax=255)
+        axes.set_title(f"Page {signature.page}, confidence {signature.confidence:.2f}", fontsize=9)
+    return _preview("found", figure, is_synthetic_file(document))
 
 
 def plot_prototypes(

@@ -14,6 +14,7 @@ from sigjax.data.load import load_dataset
 from sigjax.evaluation.splits import second_names
 from sigjax.features.extraction import extract
 from sigjax.features.extractor import Extractor, get_extractor
+from sigjax.studies.configs.base import DOCUMENTS
 from sigjax.studies.run import Run
 
 _MOST_NAMES = 60
@@ -33,6 +34,21 @@ class Features:
         return [writer for writer in self.dataset.writer_ids if writer not in seen]
 
 
+def load_input(path: str, run: Run) -> Dataset:
+    """`load_dataset`. For "documents:PATH", each image is then replaced by the signature in it."""
+    with run.working(f"Reading {path}"):
+        dataset = load_dataset(path.removeprefix(DOCUMENTS))
+    if not path.startswith(DOCUMENTS):
+        return dataset
+    from sigjax.documents.datasets import with_found_signatures  # imports OpenCV
+
+    with run.working("Finding signatures", len(dataset)) as advance:
+        dataset, unsigned = with_found_signatures(dataset, advance)
+    if unsigned:
+        run.note(f"{dataset.name}: left out, because no signature was found: {listed(unsigned)}.")
+    return dataclasses.replace(dataset, name=DOCUMENTS + dataset.name)
+
+
 def open_dataset(path: str | Dataset, run: Run | None = None, **synthetic: Any) -> Dataset:
     """The data at `path`, with one row for each distinct signature and one id for each person.
 
@@ -42,8 +58,7 @@ def open_dataset(path: str | Dataset, run: Run | None = None, **synthetic: Any) 
     if isinstance(path, Dataset):
         dataset = path
     elif path:
-        with run.working(f"Reading {path}"):
-            dataset = load_dataset(path)
+        dataset = load_input(str(path), run)
     else:
         from sigjax.data.synthetic_signatures import synthetic_signatures
 

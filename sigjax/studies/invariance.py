@@ -10,7 +10,6 @@ from PIL import Image
 
 from sigjax.data.dataset import Kind
 from sigjax.data.images import ImageSource, read_image
-from sigjax.data.load import load_dataset
 from sigjax.errors import InputError
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.protocols import protocol_for
@@ -18,7 +17,7 @@ from sigjax.evaluation.splits import generator
 from sigjax.evaluation.trials import draw_trials
 from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.studies.configs.verification import InvarianceConfig
-from sigjax.studies.inputs import open_dataset
+from sigjax.studies.inputs import load_input, open_dataset
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 from sigjax.studies.verifying.operating_point import rates_at
@@ -31,7 +30,7 @@ def invariance(config: InvarianceConfig, run: Run | None = None) -> Tables:
     """A row for each change and replication; the model "original" has none."""
     run = run or Run()
     if config.dataset:
-        source = load_dataset(config.dataset)
+        source = load_input(config.dataset, run)
     else:
         source = open_dataset("", run, writers=4, genuine=6, skilled=3, seed=config.seed)
     if config.test_writers:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from sigjax.data.dataset import Dataset, Kind
-from sigjax.data.load import load_dataset
 from sigjax.errors import InputError
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.protocols import protocol_for
@@ -23,7 +22,7 @@ from sigjax.models import checkpoint
 from sigjax.models.networks.objectives import OBJECTIVES
 from sigjax.models.networks.training import NetworkTrainer, Recipe
 from sigjax.studies.configs.train_extractor import TrainExtractorConfig
-from sigjax.studies.inputs import open_dataset
+from sigjax.studies.inputs import load_input, open_dataset
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 
@@ -39,8 +38,7 @@ def train_extractor(config: TrainExtractorConfig, run: Run | None = None) -> Tab
     run = run or Run()
     source: str | Dataset = config.dataset
     if config.dataset:  # to refuse wrong writers before every image is searched for copies
-        with run.working(f"Reading {config.dataset}"):
-            source = load_dataset(config.dataset)
+        source = load_input(config.dataset, run)
         _split(source, config)
     dataset = open_dataset(source, run)
     objective = OBJECTIVES[config.network]

@@ -42,6 +42,11 @@ class Calibration:
     def score(self, evidence: np.ndarray, references: int) -> np.ndarray:
         return fused(evidence, self.at(self.weights, references))
 
+    def same_name(self, evidence: np.ndarray, references: int) -> np.ndarray:
+        """The log-likelihood ratio against a stranger's own signature, which is the veto's."""
+        weights = self.at(self.weights, references)[1]
+        return evidence @ weights[:-1] + weights[-1]
+
     def threshold(self, references: int, far_percent: float) -> float:
         if not RATES[0] <= far_percent <= RATES[-1]:
             raise InputError(

@@ -1,6 +1,7 @@
 """The answer to one claim."""
 
 import dataclasses
+import math
 
 
 @dataclasses.dataclass(frozen=True)
@@ -9,17 +10,23 @@ class Decision:
 
     Attributes:
         score: The log of how much likelier this evidence is for a genuine signature than for a
-            skilled forgery.
-        threshold: The least score that is accepted with this many references.
+            skilled forgery. It is minus infinity for a document with no signature.
+        threshold: The least score that is accepted with this many references. It is higher for a
+            document with several signatures, since each is a chance to be accepted wrongly.
         references: How many distinct references there were.
         copy_of: The place, among the references as given, of one that this signature is a copy
             of. Nobody signs the same way twice, so a copy is never accepted.
+        page: The page of the signature that was judged, from 1. None if there is no signature,
+            and for feature vectors.
+        box: That signature's (left, top, right, bottom) in the page's pixels, or None likewise.
     """
 
     score: float
     threshold: float
     references: int
     copy_of: int | None = None
+    page: int | None = None
+    box: tuple[int, int, int, int] | None = None
     accepted: bool = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
@@ -31,7 +38,9 @@ class Decision:
 
     @property
     def outcome(self) -> str:
-        """One of "accept", "reject" and "copy"."""
+        """One of "accept", "reject", "copy" and "unsigned"."""
+        if self.score == -math.inf:
+            return "unsigned"
         return "copy" if self.is_copy else "accept" if self.accepted else "reject"
 
     def __bool__(self) -> bool:

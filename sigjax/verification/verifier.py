@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import io
+import itertools
+import math
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,15 +14,18 @@ import numpy as np
 
 from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset
-from sigjax.data.images import list_images
+from sigjax.data.images import describe, list_images
 from sigjax.data.limits import check_limit
+from sigjax.documents import signatures as finding
+from sigjax.documents.datasets import with_found_signatures
 from sigjax.errors import InputError
 from sigjax.features.extractor import Extractor, get_extractor
-from sigjax.verification.calibration import Calibration, shipped
+from sigjax.verification.calibration import RATES, Calibration, shipped
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.saved import Parts, read_parts, write_parts
 from sigjax.verification.scorer import Claim, Template, distinct
+from sigjax.verification.specimens import Specimen, as_given, in_documents, of_one_writer
 
 if TYPE_CHECKING:
     from sigjax.verification.training.fitting import Fitted, Track
@@ -28,10 +33,15 @@ if TYPE_CHECKING:
 FAR_PERCENT = 2.0
 MOST_REFERENCES = 200
 MARK = 16  # characters of a digest that are remembered
-BATCH = 64  # questioned signatures whose templates are held at once
+BATCH = 64  # questioned documents whose templates are held at once
 
-# A list of paths, PIL images or arrays; a folder or one path; (n, d) features; or a Dataset.
+# A list of what `find_signatures` takes or gives; one of those; a folder; (n, d) features; or a
+# Dataset.
 Signatures = Any
+Region = Sequence[float] | None
+
+_NO_SIGNATURE = "no signature was found in it"
+_SEVERAL_SIGNERS = "its signatures look like different people's; crop it, or enroll with a region"
 
 
 class References(NamedTuple):
@@ -40,7 +50,7 @@ class References(NamedTuple):
     space: str
     templates: list[Template]
     within: np.ndarray
-    places: np.ndarray  # of these among the signatures that were given
+    places: np.ndarray  # of their documents, among those that were given
     order: list[int] | None = None  # in which `Verifier.fuse` groups them, if they are many
 
 
@@ -73,7 +83,8 @@ class Verifier:
         """A verifier for signatures like those of `dataset`, whose exploitation part is left alone.
 
         Args:
-            dataset: Features, for a verifier that takes features; or images.
+            dataset: Features, for a verifier that takes features; or images. Each image gives its
+                surest signature, and one that has none is left out with a warning.
             extractor: A network or other extractor, whose evidence joins that of the images.
             train_writers: The writers to use, if not all.
             forgeries: Whether to use the set's skilled forgeries.
@@ -86,6 +97,10 @@ class Verifier:
             raise InputError("training takes a Dataset, such as sigjax.load_dataset(path) gives")
         dataset = fitting.training_rows(dataset, train_writers, forgeries)
         chosen = get_extractor(extractor).for_dataset(dataset) if extractor else None
+        if dataset.images is not None and (chosen or dataset.features is None):
+            dataset, unsigned = with_found_signatures(dataset)
+            for sample in unsigned:
+                warnings.warn(f"{sample}: no signature was found, so it is left out", stacklevel=2)
         return cls.from_fitted(fitting.fit(dataset, chosen, seed, track), dataset, chosen)
 
     @classmethod
@@ -112,6 +127,11 @@ class Verifier:
             return "images"
         return _space(self._vectors.feature_space, self._vectors.width)
 
+    @property
+    def space(self) -> str:
+        """Names how its templates are made. References of another space must be enrolled again."""
+        return self.scorer.space + f"+{finding.VERSION}" * self.takes_images
+
     def __repr__(self) -> str:
         return f"Verifier for {self.takes}, fitted on {len(self.trained_on):,} writers"
 
@@ -125,17 +145,50 @@ class Verifier:
             if writer in seen or not known.isdisjoint(marks)
         ]
 
-    def enroll(self, references: Signatures | References) -> References:
-        """Prepare references for many calls of `score` or `verify`. Duplicates count once."""
+    def enroll(self, references: Signatures | References, region: Region = None) -> References:
+        """Prepare one writer's references for many calls of `score` or `verify`.
+
+        Args:
+            references: Documents or cropped signatures. A card gives a reference for each
+                specimen, and duplicates count once.
+            region: Where on their pages to look, as `find_signatures` takes it.
+
+        Raises:
+            InputError: A document has no signature, or it is not clear whose is meant.
+        """
         if isinstance(references, References):
-            if references.space != self.scorer.space:
+            if references.space != self.space:
                 raise InputError("these references were enrolled by a different verifier")
             return references
-        signatures = self.listed(references)
-        if not len(signatures):
+        return self.enroll_specimens(self.reference_specimens(references, region))
+
+    def specimens(self, documents: Sequence[Any], region: Region = None) -> list[list[Specimen]]:
+        """The described signatures of each item of `listed`'s result."""
+        if self.takes_images:
+            return in_documents(self.scorer, documents, region)
+        if region is not None:
+            raise InputError(f"a region needs images, and this verifier takes {self.takes}")
+        return as_given(self.scorer, documents)
+
+    def reference_specimens(self, references: Signatures, region: Region = None) -> list[Specimen]:
+        """The first step of `enroll`: the writer's own signatures in these documents."""
+        documents = self.listed(references)
+        if not len(documents):
             raise InputError("at least one reference is needed")
-        check_limit("one writer", len(signatures), MOST_REFERENCES, "references")
-        return self.enroll_templates(self.scorer.describe(signatures))
+        check_limit("one writer", len(documents), MOST_REFERENCES, "references")
+        found = self.specimens(documents, region)
+        check_limit("one writer", sum(map(len, found)), MOST_REFERENCES, "references")
+        own = of_one_writer(self.scorer, self.calibration, found)
+        for place in (place for place, kept in enumerate(own) if not kept):
+            cause = _SEVERAL_SIGNERS if found[place] else _NO_SIGNATURE
+            raise InputError(f"{describe(documents[place])} (reference {place + 1}): {cause}")
+        return list(itertools.chain(*own))
+
+    def enroll_specimens(self, specimens: Sequence[Specimen]) -> References:
+        """The second step of `enroll`."""
+        enrolled = self.enroll_templates([specimen.template for specimen in specimens])
+        documents = np.array([specimen.document for specimen in specimens])
+        return enrolled._replace(places=documents[enrolled.places])
 
     def enroll_templates(self, templates: Sequence[Template]) -> References:
         """`enroll` for signatures that the scorer has described."""
@@ -143,28 +196,42 @@ class Verifier:
         kept = distinct(self.scorer, within)
         templates = [templates[place] for place in kept]
         order = self._order(templates) if len(kept) > self.calibration.counts[-1] else None
-        return References(self.scorer.space, templates, within[np.ix_(kept, kept)], kept, order)
+        return References(self.space, templates, within[np.ix_(kept, kept)], kept, order)
 
-    def score(self, references: Signatures | References, questioned: Signatures) -> np.ndarray:
-        """(n,) scores on one scale for all writers. Higher is more genuine.
+    def score(
+        self, references: Signatures | References, questioned: Signatures, region: Region = None
+    ) -> np.ndarray:
+        """The (n,) scores of `verify`, on one scale for all writers. Higher is more genuine.
 
         A copy of a reference scores high: `verify` tells one apart.
         """
-        return np.array([decision.score for decision in self.verify(references, questioned)])
+        decisions = self.verify(references, questioned, region=region)
+        return np.array([decision.score for decision in decisions])
 
     def verify(
         self,
         references: Signatures | References,
         questioned: Signatures,
         far_percent: float = FAR_PERCENT,
+        region: Region = None,
     ) -> Decisions:
-        """A decision for each, at a threshold meant to accept this share of skilled forgeries."""
+        """Decide, for each questioned document, whether the writer signed it.
+
+        Args:
+            references: What `enroll` takes or gives.
+            questioned: Documents or cropped signatures. A folder includes its subfolders.
+            far_percent: The share of skilled forgeries that may be accepted.
+            region: Where on the questioned pages to look, as `find_signatures` takes it.
+
+        Returns:
+            One `Decision` a document, about the signature on it that is most like the references.
+        """
         self.threshold(1, far_percent)  # refuse a bad rate before the work
-        enrolled, signatures = self.enroll(references), self.listed(questioned)
+        enrolled, documents = self.enroll(references), self.listed(questioned, subfolders=True)
         decisions = Decisions()
-        for start in range(0, len(signatures), BATCH):
-            templates = self.scorer.describe(signatures[start : start + BATCH])
-            decisions += self.decide(enrolled, templates, far_percent)
+        for start in range(0, len(documents), BATCH):
+            found = self.specimens(documents[start : start + BATCH], region)
+            decisions += self.decide(enrolled, found, far_percent)
         return decisions
 
     def threshold(self, references: int, far_percent: float = FAR_PERCENT) -> float:
@@ -174,18 +241,39 @@ class Verifier:
         return self.calibration.threshold(references, far_percent)
 
     def decide(
-        self, references: References, questioned: Sequence[Template], far_percent: float
+        self, references: References, documents: Sequence[list[Specimen]], far_percent: float
     ) -> list[Decision]:
-        """`verify` for signatures that the scorer has described."""
+        """`verify` for the result of `specimens`."""
+        count = len(references.templates)
+        usual = self.threshold(count, far_percent)
+        results = iter(self._compared(references, list(itertools.chain(*documents))))
+
+        def decision(specimens: list[Specimen]) -> Decision:
+            if not specimens:
+                return Decision(-math.inf, usual, count)
+            # Each signature is a chance of a false accept, so they share the rate between them.
+            rate = max(far_percent / len(specimens), RATES[0])
+            threshold = self.threshold(count, rate) if len(specimens) > 1 else usual
+            each = [
+                Decision(score, threshold, count, copy_of, *specimen.place)
+                for specimen, (score, copy_of) in zip(specimens, results, strict=False)
+            ]
+            return max(each, key=lambda one: (one.is_copy, one.score))
+
+        return list(map(decision, documents))
+
+    def _compared(
+        self, references: References, specimens: Sequence[Specimen]
+    ) -> list[tuple[float, int | None]]:
+        """Each signature's score, and the place of a reference that it copies."""
+        if not (questioned := [specimen.template for specimen in specimens]):
+            return []
         across = self.scorer.compare(questioned, references.templates)
         claim = Claim(questioned, references.templates, across, references.within)
-        scores = self.fuse(claim, references.order)
-        count = len(references.templates)
-        threshold = self.threshold(count, far_percent)
+        scores = self.fuse(claim, references.order).tolist()
+        copied = (references.places[copies].tolist() for copies in self.scorer.copies(across))
         return [
-            Decision(score, threshold, count, int(found[0]) if len(found) else None)
-            for score, copies in zip(scores.tolist(), self.scorer.copies(across), strict=True)
-            for found in [references.places[copies]]
+            (score, min(places, default=None)) for score, places in zip(scores, copied, strict=True)
         ]
 
     def fuse(self, claim: Claim, order: list[int] | None = None) -> np.ndarray:
@@ -204,7 +292,7 @@ class Verifier:
         summaries = np.array(in_threads(self.scorer.summary, references))
         return np.argsort(summaries @ summaries.mean(axis=0), kind="stable").tolist()
 
-    def listed(self, signatures: Signatures) -> Any:
+    def listed(self, signatures: Signatures, subfolders: bool = False) -> Any:
         """Signatures as a list of images or an (n, d) array, whichever this verifier takes."""
         if isinstance(signatures, Dataset):
             return self._of_dataset(signatures)
@@ -212,8 +300,10 @@ class Verifier:
             return self._vectors.vectors(signatures)
         if isinstance(signatures, str | os.PathLike):
             path = Path(signatures).expanduser()
-            return list_images(path) if path.is_dir() else [signatures]
-        if isinstance(signatures, bytes | io.IOBase) or not isinstance(signatures, Iterable):
+            return list_images(path, subfolders) if path.is_dir() else [signatures]
+        if isinstance(signatures, bytes | bytearray | memoryview) or hasattr(signatures, "read"):
+            return [signatures]
+        if not isinstance(signatures, Iterable):
             return [signatures]  # one PIL image, or else what reading will refuse by name
         shape = getattr(signatures, "shape", None)
         if shape is not None and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):

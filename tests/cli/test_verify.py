@@ -10,6 +10,7 @@ from sigjax.cli.main import main
 from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features
 from sigjax.data.synthetic_signatures import synthetic_signatures
+from sigjax.documents.synthetic.papers import synthetic_document
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +128,52 @@ print("slow:", *{"jax", "sklearn", "pandas", "matplotlib", "scipy"} & set(sys.mo
         check=True,
     )
     assert done.stdout.splitlines()[-1] == "slow:"
+
+
+@pytest.fixture
+def inbox(scans, tmp_path):
+    """An unsigned cheque, and in a subfolder a signed one whose file has no suffix."""
+    (tmp_path / "inbox/monday").mkdir(parents=True)
+    synthetic_document("cheque").save(tmp_path / "inbox/empty.pdf", resolution=300)
+    synthetic_document("cheque", scans / "genuine.png").save(tmp_path / "inbox/monday/scan", "JPEG")
+    return tmp_path / "inbox"
+
+
+def test_a_folder_of_documents_is_answered_whole(sigjax, inbox):
+    verify = "verify", "--references=references", "--json", inbox
+    for _ in range(2):  # the second time, the folder holds the explanations too
+        status, (empty, signed) = sigjax(*verify, f"--explain={inbox / 'why'}")
+        assert (status, empty["decision"], empty["score"], empty["box"]) == (
+            1,
+            "unsigned",
+            None,
+            None,
+        )
+        assert (signed["decision"], signed["page"], len(signed["box"])) == ("accept", 1, 4)
+    assert sigjax(*verify, "--region=0,0,0.4,1")[1][1]["decision"] == "unsigned"
+    assert sigjax(*verify, "--region=0,0,1")[0] == 2
+    status, message = sigjax("enroll", "writer", inbox / "empty.pdf")
+    assert status == 2 and "empty.pdf" in message
+    sigjax("enroll", "writer", "references")
+    status, records = sigjax("identify", "--json", inbox)
+    assert [(r["decision"], r["name"]) for r in records] == [
+        ("unsigned", None),
+        ("accept", "writer"),
+    ]
+
+
+def test_references_in_a_subfolder_are_not_passed_over_in_silence(sigjax):
+    assert "references: not read" in sigjax("enroll", "everybody", ".")[1]
+
+
+def test_detect_saves_the_ink_and_overwrites_only_its_own(sigjax, inbox):
+    detect = "detect", inbox, f"--output_dir={inbox / 'found'}"
+    for _ in range(2):
+        status, (empty, signed) = sigjax(*detect, "--json")
+        assert (status, empty["page"], signed["page"]) == (0, None, 1)
+    left, top, right, bottom = signed["box"]
+    with Image.open(signed["file"]) as ink:
+        assert ink.size == (right - left, bottom - top)
+    Image.new("L", (9, 9)).save(signed["file"])
+    status, message = sigjax(*detect)
+    assert status == 2 and "left alone" in message

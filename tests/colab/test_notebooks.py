@@ -29,6 +29,7 @@ SMALL = {
         "SCALE": 0.005,
         "PEERS": "none",
     },
+    "6_documents": {},
 }
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 

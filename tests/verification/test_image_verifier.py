@@ -84,10 +84,10 @@ def test_disguised_copies_are_reported_and_count_once(verifier, drawn):
 def test_unusable_input_is_refused(verifier, drawn):
     own = signatures(drawn)
     blank = np.full((80, 200), 255, np.uint8)
-    for references, asked in (([], own), (own[:1], [blank]), (np.ones((3, 2048)), own)):
+    for references, asked in (([], own), ([blank], own[:1]), (np.ones((3, 2048)), own)):
         with pytest.raises(InputError):
             verifier.score(references, asked)
-    with pytest.raises(InputError, match="not BytesIO"):
+    with pytest.raises(InputError, match="damaged"):
         verifier.score(own[:1], io.BytesIO(b"an upload"))
     with pytest.raises(InputError, match="limit"):
         verifier.enroll(own * 100)

@@ -15,7 +15,7 @@ from sigjax.cli.failures import FAILED, exit_status
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
 from sigjax.storage import atomic_file
-from sigjax.studies.configs.base import Config
+from sigjax.studies.configs.base import DOCUMENTS, Config
 
 if TYPE_CHECKING:
     from sigjax.studies.run import Run
@@ -83,7 +83,9 @@ def _require_paths(config: Config) -> None:
         if flag.rule.path:
             value = getattr(config, flag.name)
             for path in value if flag.many else [value]:
-                if path and not (path.startswith("synthetic:") or Path(path).exists()):
+                if path and not (
+                    path.startswith("synthetic:") or Path(path.removeprefix(DOCUMENTS)).exists()
+                ):
                     raise InputError(f"--{flag.name}: {path}: no such file or folder")
 
 

@@ -4,6 +4,7 @@ A choice is "synthetic", "upload", "drive:PATH" inside My Drive, "fetch:NAME" fo
 `sigjax fetch` downloads, or a path. A .zip file is unpacked.
 """
 
+import dataclasses
 import hashlib
 import importlib
 import zipfile
@@ -12,15 +13,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from sigjax.cli.main import main
 from sigjax.data.dataset import Dataset
 from sigjax.data.families import SHAPES
 from sigjax.data.fetch import DOWNLOADS
 from sigjax.data.files import is_clutter
-from sigjax.data.images import list_images
+from sigjax.data.images import content_digest, list_images, read_image
 from sigjax.data.limits import MAX_ARRAY_BYTES, MAX_SIGNATURES, check_limit
 from sigjax.data.save import new_folder, save_dataset
 from sigjax.data.synthetic_signatures import synthetic_signatures
+from sigjax.documents.synthetic.papers import synthetic_document
 from sigjax.errors import InputError
 
 DRIVE = Path("/content/drive")
@@ -39,17 +43,30 @@ def choose_data(choice: str, synthetic: Dataset, what: str = "the data set") -> 
     return _kept([name.encode(), *contents], lambda to: save_dataset(synthetic, to / name)) / name
 
 
-def choose_claim(references: str, questioned: str) -> tuple[list[Path], list[Path]]:
-    """The files of one writer's references, and those of the signatures to check."""
+def choose_claim(
+    references: str, questioned: str, paper: str = ""
+) -> tuple[list[Path], list[Path]]:
+    """The files of one writer's references, and those of the documents to check.
+
+    Synthetic signatures are put on `paper`, if it names one of `synthetic_document`'s. The last
+    such form is left unsigned.
+    """
     if (references.strip() == "synthetic") != (questioned.strip() == "synthetic"):
         raise InputError("choose synthetic for both the references and the questioned, or neither")
     if references.strip() == "synthetic":
         counts = _REFERENCES + _QUESTIONED_A_KIND, _QUESTIONED_A_KIND
         made_up = synthetic_signatures(1, *counts, forger_error=_CLUMSY)
+        if paper:
+            signatures = [*(made_up.images or ())[:-1], None]
+            forms = tuple(read_image(synthetic_document(paper, each)) for each in signatures)
+            digests = np.array([content_digest(form) for form in forms])
+            made_up = dataclasses.replace(made_up, images=forms, digests=digests)
         writer = choose_data(references, made_up) / made_up.writer_ids[0]
         files = list_images(writer / "genuine") + list_images(writer / "forgery")
         return files[:_REFERENCES], files[_REFERENCES:]
-    return _images(references, "the references"), _images(questioned, "the questioned signatures")
+    return _images(references, "the references"), _images(
+        questioned, "the questioned documents", subfolders=True
+    )
 
 
 def located(path: str | Path) -> Path:
@@ -63,9 +80,9 @@ def located(path: str | Path) -> Path:
     return DRIVE / "MyDrive" / str(path).removeprefix("drive:").strip().lstrip("/")
 
 
-def _images(choice: str, what: str) -> list[Path]:
+def _images(choice: str, what: str, subfolders: bool = False) -> list[Path]:
     path = _users_files(choice.strip(), what)
-    return list_images(path) if path.is_dir() else [path]
+    return list_images(path, subfolders) if path.is_dir() else [path]
 
 
 def _users_files(choice: str, what: str) -> Path:

@@ -11,6 +11,8 @@ from typing import Any
 
 from sigjax.errors import InputError
 
+DOCUMENTS = "documents:"  # before a data set's path, it has the signatures found and cleaned
+
 
 @dataclasses.dataclass(frozen=True)
 class Rule:
@@ -27,6 +29,8 @@ class Rule:
         """The value, with a path made absolute."""
         if self.path and str(value).startswith("synthetic:"):
             return value
+        if self.path and str(value).startswith(DOCUMENTS):
+            return DOCUMENTS + self.checked(name, value.removeprefix(DOCUMENTS))
         if self.path:
             return str(Path(os.path.expanduser(value)).absolute()) if value else ""  # noqa: PTH111
         if self.choices and value not in self.choices:

@@ -5,12 +5,11 @@ import dataclasses
 import numpy as np
 
 from sigjax.data.dataset import Dataset
-from sigjax.data.load import load_dataset
 from sigjax.errors import InputError
 from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.studies.configs.dichotomy import VerificationConfig
 from sigjax.studies.configs.verification import TrialsConfig
-from sigjax.studies.inputs import Features, listed, open_dataset
+from sigjax.studies.inputs import Features, listed, load_input, open_dataset
 from sigjax.studies.run import Run
 from sigjax.studies.testbed import Testbed
 
@@ -18,7 +17,7 @@ from sigjax.studies.testbed import Testbed
 def load_sides(config: TrialsConfig, run: Run, **synthetic: int) -> Dataset:
     """The writers that the config lists, copies and all: the search for those reads every image."""
     if config.dataset:
-        return with_sides(load_dataset(config.dataset), config)
+        return with_sides(load_input(config.dataset, run), config)
     return with_sides(open_dataset("", run, seed=config.seed, **synthetic), config)
 
 

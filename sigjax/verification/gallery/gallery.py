@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import io
+import itertools
 import os
 import unicodedata
 from pathlib import Path
@@ -11,26 +12,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from sigjax.data.cores import in_threads
 from sigjax.data.images import read_image
 from sigjax.data.limits import check_limit
+from sigjax.documents.signatures import Signature
 from sigjax.errors import InputError
 from sigjax.verification.archive import pack, unpack
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.feature_scorer.views import unit_rows
 from sigjax.verification.gallery.store import VERSION, GalleryStore, Transaction
+from sigjax.verification.specimens import Specimen, as_given, of_one_writer
 from sigjax.verification.verifier import (
     BATCH,
     FAR_PERCENT,
     MOST_REFERENCES,
     References,
+    Region,
     Signatures,
     Verifier,
 )
 
 SHORTLIST = 8  # people who get a full comparison
 LONGEST_NAME = 500
+_FOUND = "sigjax signature"  # a note in a stored PNG that holds one signature and nothing else
 
 
 class Candidate(NamedTuple):
@@ -56,8 +62,8 @@ class Identification:
 class Gallery:
     """People and their references, in a folder that only its owner can read.
 
-    The references themselves are kept, so a gallery outlives its verifier: one with other
-    templates describes them again on first use.
+    The signatures themselves are kept, without the documents around them. So a gallery outlives
+    its verifier: one with other templates describes them again on first use.
     """
 
     def __init__(self, folder: str | os.PathLike, verifier: Verifier | None = None) -> None:
@@ -74,24 +80,36 @@ class Gallery:
         with self.store.reading() as store:
             return store.people()
 
-    def enroll(self, name: str, references: Signatures, replace: bool = False) -> int:
-        """Add references, or with `replace` start afresh. Returns the person's number of them."""
-        name, signatures = _checked(name), self.verifier.listed(references)
-        enrolled = self.verifier.enroll(signatures)
-        stored = in_threads(self._encode, [signatures[place] for place in enrolled.places])
+    def enroll(
+        self, name: str, references: Signatures, replace: bool = False, region: Region = None
+    ) -> int:
+        """Add references as `Verifier.enroll` takes them, or with `replace` start afresh.
+
+        Returns:
+            The person's number of references.
+        """
+        name, new = _checked(name), self.verifier.reference_specimens(references, region)
+        templates = [specimen.template for specimen in new]
+        enrolled = self.verifier.enroll_templates(templates)
+        encoded = in_threads(self._encode, [new[place].source for place in enrolled.places])
         with self.store.writing(create=True) as store:
             store.require(self.verifier.takes)
             if earlier := [] if replace else store.signatures(name):
-                stored = earlier + stored
-                check_limit(repr(name), len(stored), MOST_REFERENCES, "references")
-                known = self._current(store, name).templates
-                if len(known) < len(earlier):  # this verifier takes some of them for copies
-                    known = self.verifier.scorer.describe(in_threads(self._decode, earlier))
-                enrolled = self.verifier.enroll_templates(known + enrolled.templates)
-                stored = [stored[place] for place in enrolled.places]
-            store.put_signatures(name, stored)
-            self._put(store, name, enrolled._replace(places=np.arange(len(stored))))
-        return len(stored)
+                check_limit(repr(name), len(earlier + encoded), MOST_REFERENCES, "references")
+                known = self._current(store, name)
+                enrolled = self.verifier.enroll_templates(known.templates + enrolled.templates)
+                old, added = np.split(enrolled.places, [sum(enrolled.places < len(known.places))])
+                encoded = [encoded[place - len(known.places)] for place in added]
+                # A copy goes, but never a whole document, in which a later release may find more.
+                used = known.places[old]
+                rows = [n for n, data in enumerate(earlier) if n in used or self._is_whole(data)]
+                earlier = [earlier[row] for row in rows]
+                places = np.r_[np.searchsorted(rows, used), len(rows) + np.arange(len(encoded))]
+            else:
+                places = np.arange(len(encoded))
+            store.put_signatures(name, earlier + encoded)
+            self._put(store, name, enrolled._replace(places=places))
+        return len(earlier + encoded)
 
     def delete(self, *names: str) -> None:
         """Erase all that is stored of these people, or nothing if one of them is unknown."""
@@ -110,34 +128,41 @@ class Gallery:
         name = _checked(name)
         with self.store.reading() as store:
             store.require(self.verifier.takes)
-            if store.space_of(name) in (None, self.verifier.scorer.space):
+            if store.space_of(name) in (None, self.verifier.space):
                 return self._get(store, name)
         with self.store.writing() as store:
             return self._current(store, name)
 
     def verify(
-        self, name: str, questioned: Signatures, far_percent: float = FAR_PERCENT
+        self,
+        name: str,
+        questioned: Signatures,
+        far_percent: float = FAR_PERCENT,
+        region: Region = None,
     ) -> Decisions:
         """`Verifier.verify` against one person's references."""
-        return self.verifier.verify(self.enrolled(name), questioned, far_percent)
+        return self.verifier.verify(self.enrolled(name), questioned, far_percent, region)
 
     def identify(
-        self, questioned: Signatures, far_percent: float = FAR_PERCENT, shortlist: int = SHORTLIST
+        self,
+        questioned: Signatures,
+        far_percent: float = FAR_PERCENT,
+        shortlist: int = SHORTLIST,
+        region: Region = None,
     ) -> list[Identification]:
-        """For each signature, the person who best passes verification, if anybody does."""
+        """For each document, the person who best passes verification, if anybody does."""
         if shortlist < 1:
             raise InputError(f"the shortlist must hold at least 1 person, not {shortlist}")
         self.verifier.threshold(1, far_percent)  # refuse a bad rate before the work
         self._refresh()
-        scorer, signatures = self.verifier.scorer, self.verifier.listed(questioned)
+        documents = self.verifier.listed(questioned, subfolders=True)
         found: list[Identification] = []
-        for start in range(0, len(signatures), BATCH):
-            templates = scorer.describe(signatures[start : start + BATCH])
-            summaries = np.array(in_threads(scorer.summary, templates), np.float32)
-            candidates: list[list[Candidate]] = [[] for _ in templates]
+        for start in range(0, len(documents), BATCH):
+            batch = self.verifier.specimens(documents[start : start + BATCH], region)
+            candidates: list[list[Candidate]] = [[] for _ in batch]
             with self.store.reading() as store:
-                for name, rows in self._shortlisted(store, summaries, shortlist).items():
-                    asked = [templates[row] for row in rows]
+                for name, rows in self._shortlisted(store, batch, shortlist).items():
+                    asked = [batch[row] for row in rows]
                     decisions = self.verifier.decide(self._get(store, name), asked, far_percent)
                     for row, decision in zip(rows, decisions, strict=True):
                         candidates[row].append(Candidate(name, decision))
@@ -145,18 +170,21 @@ class Gallery:
         return found
 
     def _shortlisted(
-        self, store: Transaction, summaries: np.ndarray, shortlist: int
+        self, store: Transaction, documents: list[list[Specimen]], shortlist: int
     ) -> dict[str, list[int]]:
-        """The people who are among the likest to any of these summaries, and to which."""
+        """The people who are among the likest to any of these documents, and to which."""
+        templates = [specimen.template for specimen in itertools.chain(*documents)]
+        summaries = np.array(in_threads(self.verifier.scorer.summary, templates), np.float32)
         names, likeness = [], []
-        for people, theirs in store.summaries(self.verifier.scorer.space):
+        for people, theirs in store.summaries(self.verifier.space):
             names += people
-            likeness.append(summaries @ theirs.T)
+            likeness.append(summaries.reshape(-1, theirs.shape[1]) @ theirs.T)
         if not names:
             raise InputError(f"{self.store.folder}: nobody is enrolled")
         rows: dict[str, list[int]] = {}
-        for row, own in enumerate(np.hstack(likeness)):
-            for person in np.argsort(-own)[:shortlist]:
+        ends = np.cumsum([len(specimens) for specimens in documents])
+        for row, own in enumerate(np.split(np.hstack(likeness), ends[:-1])):
+            for person in np.argsort(-own.max(axis=0, initial=-1))[:shortlist]:
                 rows.setdefault(names[person], []).append(row)
         return rows
 
@@ -164,7 +192,7 @@ class Gallery:
         """Describe again whoever was enrolled with other templates."""
         with self.store.reading() as store:
             store.require(self.verifier.takes)
-            stale = store.described_otherwise(self.verifier.scorer.space)
+            stale = store.described_otherwise(self.verifier.space)
         for name in stale:
             with self.store.writing() as store:
                 if store.space_of(name):  # else deleted meanwhile
@@ -172,13 +200,27 @@ class Gallery:
 
     def _current(self, store: Transaction, name: str) -> References:
         """A person's references, described and stored again if their templates are another's."""
-        if store.space_of(name) == self.verifier.scorer.space:
+        if store.space_of(name) == self.verifier.space:
             return self._get(store, name)
-        enrolled = self.verifier.enroll(
-            in_threads(self._decode, store.signatures(name, known=True))
-        )
+        enrolled = self.verifier.enroll_specimens(self._stored_specimens(store, name))
         self._put(store, name, enrolled)
         return enrolled
+
+    def _stored_specimens(self, store: Transaction, name: str) -> list[Specimen]:
+        """A person's stored signatures. If none is found in them, they count as they are."""
+        verifier, stored = self.verifier, store.signatures(name, known=True)
+        sources = in_threads(self._decode, stored)
+        if verifier.takes_images:
+            documents = [
+                image if self._is_whole(data) else Signature.of_image(image)
+                for data, image in zip(stored, sources, strict=True)
+            ]
+            found = of_one_writer(
+                verifier.scorer, verifier.calibration, verifier.specimens(documents)
+            )
+            if any(found):
+                return list(itertools.chain(*found))
+        return list(itertools.chain(*as_given(verifier.scorer, sources)))
 
     def _put(self, store: Transaction, name: str, enrolled: References) -> None:
         summaries = in_threads(self.verifier.scorer.summary, enrolled.templates)
@@ -192,7 +234,7 @@ class Gallery:
         store.put_templates(name, enrolled.space, summary, pack(VERSION, header, arrays))
 
     def _get(self, store: Transaction, name: str) -> References:
-        space = self.verifier.scorer.space
+        space = self.verifier.space
         header, arrays = unpack(store.templates(name, space), VERSION, str(self.store.path))
         within = arrays.pop("within")
         places = np.array(header.get("places", range(len(within))))
@@ -202,17 +244,26 @@ class Gallery:
         ]
         return References(space, templates, within, places, header.get("order"))
 
+    def _is_whole(self, data: bytes) -> bool:
+        """Whether this stored reference is an image as it was handed in, print and all."""
+        return self.verifier.takes_images and _FOUND not in _opened(data).info
+
     def _encode(self, signature: Any) -> bytes:
         if not self.verifier.takes_images:
             return np.asarray(signature, "<f4").tobytes()
-        buffer = io.BytesIO()
-        Image.fromarray(read_image(signature)).save(buffer, "PNG", compress_level=3)
+        buffer, notes = io.BytesIO(), PngInfo()
+        notes.add_text(_FOUND, "")
+        Image.fromarray(signature).save(buffer, "PNG", compress_level=3, pnginfo=notes)
         return buffer.getvalue()
 
     def _decode(self, data: bytes) -> np.ndarray:
         if not self.verifier.takes_images:
             return np.frombuffer(data, "<f4")
-        return read_image(Image.open(io.BytesIO(data), formats=["PNG"]))
+        return read_image(_opened(data))
+
+
+def _opened(data: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(data), formats=["PNG"])
 
 
 def _ranked(candidates: list[Candidate]) -> Identification:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from sigjax.features.frame import without_strays
 from sigjax.features.strokes import describe_strokes
 from sigjax.verification.image_scorer.evidence import Pairs, place_distances, usual_place_distances
 
@@ -27,7 +28,7 @@ def disagreement(
     foreign = (place_distances(across)[0] - usual) / max(rare - usual, 0.15)
 
     small = reduced(ink)
-    pixels = describe_strokes(ink).pixels * small.shape[::-1] / ink.shape[::-1]
+    pixels = describe_strokes(without_strays(ink)).pixels * small.shape[::-1] / ink.shape[::-1]
     y, x = np.nonzero(small)
     reach = 0.02 * np.sqrt(small.size) + 1
     total, weight = np.zeros((2, len(x)))

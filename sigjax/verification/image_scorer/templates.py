@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 import cv2
 import numpy as np
 
-from sigjax.features.frame import framed, places_in_frame
+from sigjax.features.frame import framed, places_in_frame, without_strays
 from sigjax.features.ink import find_ink
 from sigjax.features.strokes import Strokes, describe_strokes
 from sigjax.verification.scorer import Template
@@ -25,7 +25,8 @@ class LocalNetwork(Protocol):
 
 
 def make_template(grey: np.ndarray, name: str, network: LocalNetwork | None = None) -> Template:
-    ink = find_ink(grey, name)
+    whole = find_ink(grey, name)
+    ink = without_strays(whole)
     strokes = describe_strokes(ink)
     thumbnail = cv2.GaussianBlur(framed(ink, _THUMBNAIL), (0, 0), 0.7)
     template = {
@@ -38,7 +39,7 @@ def make_template(grey: np.ndarray, name: str, network: LocalNetwork | None = No
     }
     if network:
         local_map = network.local_maps([network.prepare(grey)])[0]
-        learned = _sampled(local_map, places_in_frame(ink, strokes.pixels))
+        learned = _sampled(local_map, places_in_frame(whole, strokes.pixels))
         template["learned"] = _as_bytes(learned, np.int8)
     return template
 
