@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from sigjax.studies.run import Run
     from sigjax.studies.tables import Tables
 
-_JOB_MODULES = ("svm", "neighbours", "shapes", "extraction", "ribeiro", "latency")  # with JOBS
+# Each has JOBS.
+_JOB_MODULES = ("svm", "neighbours", "shapes", "extraction", "ribeiro", "latency", "documents")
 
 
 def benchmark(config: BenchmarkConfig, run: "Run | None" = None) -> "Tables":

@@ -14,7 +14,8 @@ from sigjax.studies.configs.benchmark import BenchmarkConfig
 _REFERENCES, _PEOPLE, _SIZE = 12, 1000, (350, 560)
 
 
-def _prepare_claim(config: BenchmarkConfig, folder: Path) -> Workload:
+def prepare_claim(config: BenchmarkConfig, folder: Path) -> Workload:
+    """Write one writer's references/ and questioned.png."""
     from PIL import Image
 
     from sigjax.data.images import read_image
@@ -40,18 +41,19 @@ def _drawn(seed: int, count: int = _REFERENCES + 1) -> list[Any]:
     return list(synthetic_signatures(1, count, 0, seed=seed, size=_SIZE).images or ())
 
 
-def _verify(folder: Path) -> Callable[[], float]:
+def verify(folder: Path, file: str = "questioned.png") -> Callable[[], float]:
+    """From the file to its score, with the references enrolled."""
     from sigjax.verification.verifier import Verifier
 
     verifier = Verifier()
     enrolled = verifier.enroll(folder / "references")
-    return lambda: verifier.verify(enrolled, [folder / "questioned.png"])[0].score
+    return lambda: verifier.verify(enrolled, [folder / file])[0].score
 
 
-def _from_the_shell(folder: Path) -> Callable[[], float]:
+def from_the_shell(folder: Path, file: str = "questioned.png") -> Callable[[], float]:
     """The whole command, references included."""
     command = [sys.executable, "-m", "sigjax.cli.main", "verify", "--json"]
-    command += [f"--references={folder / 'references'}", str(folder / "questioned.png")]
+    command += [f"--references={folder / 'references'}", str(folder / file)]
 
     def call() -> float:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -102,7 +104,7 @@ def _check_name(_: Path, ours: str, __: None) -> Agreement:
 
 
 JOBS = (
-    Job("verify", _prepare_claim, Contender("sigjax", _verify), (), _check_score),
-    Job("verify_shell", _prepare_claim, Contender("sigjax", _from_the_shell), (), _check_score),
+    Job("verify", prepare_claim, Contender("sigjax", verify), (), _check_score),
+    Job("verify_shell", prepare_claim, Contender("sigjax", from_the_shell), (), _check_score),
     Job("identify", _prepare_gallery, Contender("sigjax", _identify), (), _check_name),
 )
