@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any, SupportsIndex
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +49,28 @@ class Decision:
 
 
 class Decisions(list[Decision]):
-    """True only when all are accepted: a plain list would pass `if verifier.verify(...)`."""
+    """True only when all are accepted: a plain list would pass `if verifier.verify(...)`.
+
+    Its slices, sums and copies follow the same rule.
+    """
 
     def __bool__(self) -> bool:
         return len(self) > 0 and all(self)
+
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return Decisions(found) if isinstance(place, slice) else found
+
+    def __add__(self, others: list[Any]) -> Any:
+        return Decisions([*self, *others])
+
+    def __radd__(self, others: list[Any]) -> "Decisions":
+        return Decisions([*others, *self])
+
+    def __mul__(self, times: SupportsIndex) -> "Decisions":
+        return Decisions(super().__mul__(times))
+
+    __rmul__ = __mul__
+
+    def copy(self) -> "Decisions":
+        return Decisions(self)
