@@ -1,6 +1,7 @@
 """Writing files so that a kill or a full disk leaves the earlier version whole."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +9,20 @@ from pathlib import Path
 
 import platformdirs
 
+from sigjax.errors import InputError
+
+
+def local_path(path: str | os.PathLike) -> Path:
+    """The absolute path. An address such as gs://bucket/run would make a local folder "gs:"."""
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", os.fspath(path)):
+        raise InputError(f"{path}: sigjax uses local files only; mount that storage as a folder")
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111, which never raises
+
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    local_path(path).parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield draft

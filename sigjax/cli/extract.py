@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sigjax.errors import InputError
+from sigjax.storage import local_path
 from sigjax.text import printable
 
 _FILE_SUFFIXES = (".npz", ".mat", ".csv")
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output.expanduser()
+    output = local_path(arguments.output)
     _check_output(output, Path(arguments.dataset).expanduser(), arguments.overwrite)
 
     from sigjax.cli.runtime import prepare_runtime

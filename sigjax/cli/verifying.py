@@ -16,7 +16,7 @@ import platformdirs
 
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
-from sigjax.storage import atomic_file
+from sigjax.storage import atomic_file, local_path
 from sigjax.text import printable
 
 if TYPE_CHECKING:
@@ -89,6 +89,10 @@ def path_text(text: str) -> str:
     # An unset shell variable must not come to mean the current folder, or the default.
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
+    try:
+        local_path(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
     return text
 
 

@@ -17,6 +17,7 @@ from sigjax.errors import InputError
 from sigjax.models.boltzmann.epochs import Checkpoints
 
 Progress = Callable[[int], None]
+_ROUNDING, _OVERSHOOT = 1e-4, 0.05  # beyond 0 and 1: for a training value, and new ones' mean
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,7 +34,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     visible: str = "bernoulli"
     random_state: int | np.random.RandomState | None = None
     checkpoint_dir: str | Path | None = None
-    checkpoint_every: int = 1
+    checkpoint_every: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -46,7 +47,7 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         if self.visible not in ("bernoulli", "gaussian"):
             raise InputError(f"visible must be 'bernoulli' or 'gaussian', not {self.visible!r}")
         rows = validate_data(self, X, reset=reset, dtype=[np.float32, np.uint8, bool], order="C")
-        if self.visible == "bernoulli" and (rows.min() < 0 or rows.max() > 1):
+        if self.visible == "bernoulli" and _is_out_of_range(rows, reset):
             raise InputError(
                 f"Bernoulli visible units take values from 0 to 1, and these run from "
                 f"{float(rows.min()):g} to {float(rows.max()):g}: scale them, "
@@ -76,3 +77,10 @@ class BoltzmannEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         run["random_state"] = self._seed() if isinstance(self.random_state, Integral) else None
         folder = Path(self.checkpoint_dir).expanduser() / subfolder
         return Checkpoints(folder, self.checkpoint_every, run)
+
+
+def _is_out_of_range(rows: np.ndarray, is_training: bool) -> bool:
+    """A scaler rounds past 0 and 1 on its training rows, and overshoots further on new ones."""
+    if rows.min() >= -_ROUNDING and rows.max() <= 1 + _ROUNDING:
+        return False
+    return is_training or float(np.mean(np.abs(rows - np.clip(rows, 0, 1)))) > _OVERSHOOT

@@ -46,7 +46,8 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
         persistent: Whether the chains run on from batch to batch (persistent CD).
         visible: "bernoulli" for values from 0 to 1, or "gaussian" for real ones, which are
             standardised inside.
-        checkpoint_dir: Training is saved there every `checkpoint_every` epochs, and `fit` goes on
+        checkpoint_dir: Training is saved there once a minute, or every `checkpoint_every` epochs
+            if that is set, and `fit` goes on
             from what it finds. The result is that of an unbroken run.
 
     Attributes:
@@ -147,7 +148,9 @@ class RestrictedBoltzmannMachine(BoltzmannEstimator):
         return self._in_units(draw_samples(DBN([self.module_]), n_samples, n_steps, random_state))
 
     def _rule(self) -> Rule:
-        self._require_counts("n_components", "batch_size", "k", "checkpoint_every")
+        self._require_counts("n_components", "batch_size", "k")
+        if self.checkpoint_every is not None:
+            self._require_counts("checkpoint_every")
         self._require_counts("n_iter", least=0)
         self._require_rate("momentum", below=1)
         self._require_rate("weight_decay")

@@ -29,7 +29,6 @@ from sigjax.studies.tables import Tables
 from sigjax.verification.two_step import TwoStepModel
 
 _SHOWN, _MONITORED, _COMPARED = 6, 64, 512
-_ROWS_A_CHECKPOINT = 4000  # seconds of training; saving more often would cost more than it protects
 
 
 def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
@@ -59,8 +58,7 @@ def dbn(config: DbnConfig, run: Run | None = None) -> Tables:
             # Each stage goes on from the first layer's checkpoint of the stage before.
             folder = (run.folder or Path(scratch)) / "checkpoints" / str(replication)
             settings = _settings(config, epochs[stage - 1], replication, folder)
-            often = max(1, _ROWS_A_CHECKPOINT // int(np.sum(~held)))
-            settings["checkpoint_every"] = config.checkpoint_every or often
+            settings["checkpoint_every"] = config.checkpoint_every
             shown = None if replication else frame
             tables = _train(dataset, pixels, held, settings, config, run, shown)
         tables.results.insert(0, "dataset", dataset.name)

@@ -92,8 +92,9 @@ def _train(
     """Run the epochs that are not on disk. A batch follows from the seed and its number alone."""
     state, step = trainer(network, config.epochs * config.steps, config.learning_rate, config.seed)
     folder, curve = run.folder and run.folder / "checkpoints" / network, []
-    if folder and (folder / checkpoint.MANIFEST).exists():
-        leaves, settings = checkpoint.load(folder, _KIND, _VERSION)
+    progress = checkpoint.Progress(folder, _KIND, _VERSION)
+    if saved := progress.load():
+        leaves, settings = saved
         ordered = [leaves[str(number)] for number in range(len(leaves))]
         state, curve = jax.tree.unflatten(jax.tree.structure(state), ordered), settings["curve"]
         run.say(f"{network}: resuming, {len(curve)} of {config.epochs} epochs already finished")
@@ -110,9 +111,9 @@ def _train(
         seconds = time.perf_counter() - start
         run.say(f"{network}: epoch {epoch + 1}, loss {mean:.4g}, {seconds:.0f} s")
         curve.append({"model": network, "epoch": epoch + 1, "loss": mean, "seconds": seconds})
-        if folder:
+        if (is_last := epoch + 1 == config.epochs) or progress.is_due():
             leaves = {str(number): leaf for number, leaf in enumerate(jax.tree.leaves(state))}
-            checkpoint.save(folder, _KIND, _VERSION, leaves, {"curve": curve})
+            progress.save(leaves, {"curve": curve}, is_last)
     if run.folder:
         save_weights(run.folder / "model" / f"{network}.npz", state.parameters["layers"])
     return curve

@@ -175,10 +175,10 @@ def _validation(
 
 def _train(trainer: NetworkTrainer, validate: Validation | None, run: Run) -> list[dict[str, Any]]:
     """Run the epochs that are not on disk. The curve shares the checkpoint, so the two agree."""
-    folder = run.folder / "checkpoints" if run.folder else None
+    progress = checkpoint.Progress(run.folder and run.folder / "checkpoints", _KIND, _VERSION)
     epochs, curve = trainer.recipe.epochs, []
-    if folder and (folder / checkpoint.MANIFEST).exists():
-        snapshot, settings = checkpoint.load(folder, _KIND, _VERSION)
+    if saved := progress.load():
+        snapshot, settings = saved
         trainer.restore(snapshot)
         curve = settings["curve"]
         run.say(f"Resuming, {len(curve)} of {epochs} epochs already finished")
@@ -192,8 +192,8 @@ def _train(trainer: NetworkTrainer, validate: Validation | None, run: Run) -> li
             row |= validate(network_extractor(trainer.recipe.network, trainer.network_arrays()))
         run.say(", ".join(f"{name} {value:.4g}" for name, value in row.items()))
         curve.append(row | {"seconds": time.perf_counter() - start})
-        if folder:
-            checkpoint.save(folder, _KIND, _VERSION, trainer.snapshot(), {"curve": curve})
+        if (is_last := epoch + 1 == epochs) or progress.is_due():
+            progress.save(trainer.snapshot(), {"curve": curve}, is_last)
     return curve
 
 

@@ -17,7 +17,7 @@ from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
 from sigjax.features.default import DefaultExtractor
 from sigjax.reports.page import Report, Section, Table
-from sigjax.studies.configs.base import Config, replications_setting
+from sigjax.studies.configs.base import Config, dataset_setting, replications_setting
 from sigjax.studies.inputs import with_features
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
@@ -227,3 +227,21 @@ def test_the_first_stored_format_still_opens(toy, capsys):
     shutil.copytree(STORED_RUN, "old")
     assert toy.main(["--output_dir=old", "--seed=1"]) == 2
     assert "holds a different run" in capsys.readouterr().err
+
+
+def test_a_bucket_is_not_taken_for_a_local_folder(toy, capsys):
+    assert toy.main(["--output_dir=gs://bucket/run"]) == 2
+    assert "gs://bucket/run" in capsys.readouterr().err
+    assert not toy.ran and not list(Path().iterdir())
+
+
+def test_the_report_shows_a_path_as_it_was_given(toy, tmp_path):
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class WithData(Settings):
+        dataset: str = dataset_setting()
+
+    Path("my data").mkdir()
+    main = Experiment("toy", WithData, "toy_experiment:study", "toy_experiment:report").main
+    assert main(["--dataset", "my data", "--output_dir=a"]) == 0
+    report = Path("a/report.html").read_text()
+    assert "--dataset=my data" in report and str(tmp_path) not in report

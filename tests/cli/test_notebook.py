@@ -133,3 +133,9 @@ def test_a_child_draws_no_progress_bar_into_a_notebook(monkeypatch, capsys):
     Path("child.py").write_text("import rich.console; print(rich.console.Console().is_interactive)")
     assert runs._spawn("child", []) == 0
     assert capsys.readouterr().out == "False\n"
+
+
+def test_an_upload_that_colab_numbers_is_the_same_data(colab, scans):
+    archive = scans.with_suffix(".zip")
+    colab.uploads = [[archive], [Path(shutil.copy(archive, f"{scans} (1).zip"))]]
+    assert notebook.choose_data("upload", FEATURES) == notebook.choose_data("upload", FEATURES)

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sigjax.errors import InputError
@@ -130,3 +131,12 @@ def test_a_stored_checkpoint_is_extended_and_never_mixed_with_another_run(tmp_pa
         rbm.set_params(n_iter=1).fit(ROWS)
     with pytest.raises(InputError, match="differs in momentum"):
         rbm.set_params(momentum=0.9).fit(ROWS)
+
+
+def test_it_takes_what_a_min_max_scaler_gives():
+    x = np.random.default_rng(0).normal(3, 7, (40, 30)).astype(np.float32)
+    model = make_pipeline(MinMaxScaler(), RestrictedBoltzmannMachine(4, n_iter=1, random_state=0))
+    assert model[0].fit_transform(x[:30]).max() > 1
+    assert np.isfinite(model.fit(x[:30]).transform(x[30:])).all()
+    with pytest.raises(InputError, match="from 0 to 1"):
+        model[1].transform(x)

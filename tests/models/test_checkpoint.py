@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 
@@ -60,3 +63,35 @@ def test_what_cannot_be_loaded_is_named(tmp_path):
         manifest.write_bytes(b"cut")
     with pytest.raises(InputError, match="damaged"):
         checkpoint.load(tmp_path, "toy", 2)
+
+
+def test_square_brackets_in_the_path_lose_nothing(tmp_path):
+    for arrays in {"old": np.ones(2)}, ARRAYS:
+        checkpoint.save(tmp_path / "[v2] runs/model", "toy", 1, arrays, {})
+        np.testing.assert_equal(checkpoint.load(tmp_path / "[v2] runs/model", "toy", 1)[0], arrays)
+
+
+def test_a_save_that_does_not_read_back_replaces_nothing(tmp_path, monkeypatch):
+    checkpoint.save(tmp_path, "toy", 1, ARRAYS, {})
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="could not be written"):
+        patch.setattr(shutil, "move", lambda _, target, __: target.mkdir())
+        checkpoint.save(tmp_path, "toy", 1, {"new": np.ones(2)}, {})
+    np.testing.assert_equal(checkpoint.load(tmp_path, "toy", 1)[0], ARRAYS)
+
+
+def test_training_resumes_from_the_last_whole_checkpoint(tmp_path):
+    def lose_the_last():
+        manifest = json.loads((tmp_path / checkpoint.MANIFEST).read_text())
+        shutil.rmtree(tmp_path / manifest["folder"])
+
+    progress = checkpoint.Progress(tmp_path, "toy", 1)
+    assert progress.load() is None and progress.is_due()
+    for epoch in 1, 2:
+        progress.save({"w": np.full(2, epoch)}, {"epoch": epoch}, is_last=False)
+    assert not progress.is_due()
+    for _ in range(2):
+        lose_the_last()
+        np.testing.assert_equal(progress.load(), ({"w": np.ones(2)}, {"epoch": 1}))
+        progress.save({"w": np.zeros(2)}, {"epoch": 2}, is_last=False)
+    progress.save({"w": np.zeros(2)}, {"epoch": 3}, is_last=True)
+    assert len(list(tmp_path.glob("arrays-*"))) == 1

@@ -54,6 +54,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(folder, monkeypatch):
         return run_epoch(trainer, epoch)
 
     monkeypatch.setattr(NetworkTrainer, "run_epoch", stopping_once)
+    monkeypatch.setattr("sigjax.models.checkpoint._SECONDS_BETWEEN_SAVES", 0)
     assert train(folder, "broken") == 130
     with pytest.raises(InputError, match="has not finished"):
         get_extractor(folder / "broken")

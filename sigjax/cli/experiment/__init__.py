@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sigjax.cli.experiment.flags import help_text, parse_flags
+from sigjax.cli.experiment.flags import help_text, parse_flags, paths_as_given
 from sigjax.cli.failures import FAILED, exit_status
 from sigjax.cli.runtime import prepare_runtime
 from sigjax.errors import InputError
@@ -42,6 +42,7 @@ class Experiment:
             print(help_text(self.name, self.config_type))
             return 0
         config, output_dir, cluster = parse_flags(self.config_type, arguments)
+        given = paths_as_given(self.config_type, arguments)
         if not cluster.wanted:  # in a cluster, the others must hear of it
             _require_paths(config)
         # Only process 0 fills the cache, and GPUs that compile together wait for one that did not.
@@ -58,21 +59,24 @@ class Experiment:
                 run = Run(console=not processes.number(), claim=folder.claim)
                 with contextlib.closing(run):
                     tables = run.finish(pkgutil.resolve_name(self.study)(config, run))
-                    folder.finish(lambda: self._write(tables, run, folder.record))
+                    folder.finish(lambda: self._write(tables, run, folder.record, given))
         except processes.CommonError:
             if processes.number():
                 return FAILED  # process 0 says why
             raise
         return 0
 
-    def _write(self, tables: Tables, run: Run, record: dict[str, Any]) -> None:
+    def _write(
+        self, tables: Tables, run: Run, record: dict[str, Any], paths: dict[str, str]
+    ) -> None:
         from sigjax.reports.terminal import print_report, say
 
         path = Path(str(run.folder))
         with run.working("Writing the report"):
             _write_tables(tables, path)
             report = pkgutil.resolve_name(self.report)(tables)
-            report.save(path, record)
+            # People share the report, and an absolute path would tell where their files are.
+            report.save(path, record | {"settings": record["settings"] | paths})
         print_report(report)
         say(f"Report: {path / 'report.html'}")
 

@@ -79,6 +79,15 @@ def parse_flags(
     return config_type(**given), output_dir, cluster.Cluster(**place)
 
 
+def paths_as_given(config_type: type[Config], argv: Sequence[str]) -> dict[str, str]:
+    """The text of each path flag in arguments that `parse_flags` has accepted."""
+    paths = {setting.name for setting in config_type.settings() if setting.rule.path}
+    settings = *config_type.settings(), *cluster.SETTINGS
+    arguments = _arguments(argv, {setting.name for setting in settings if setting.item is bool})
+    given = {argument.name.replace("-", "_"): argument.value or "" for argument in arguments}
+    return {name: text for name, text in given.items() if name in paths}
+
+
 def flagfile_text(name: str, config: Config) -> str:
     """A flagfile that gives this config again, from any working folder."""
     lines = [f"# Repeats the run: python -m experiments.{name} --flagfile=THIS_FILE"]

@@ -7,6 +7,7 @@ A choice is "synthetic", "upload", "drive:PATH" inside My Drive, "fetch:NAME" fo
 import dataclasses
 import hashlib
 import importlib
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
@@ -26,6 +27,7 @@ from sigjax.data.save import new_folder, save_dataset
 from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.documents.synthetic.papers import synthetic_document
 from sigjax.errors import InputError
+from sigjax.storage import local_path
 
 DRIVE = Path("/content/drive")
 _INPUTS = Path("sigjax_inputs")
@@ -74,7 +76,7 @@ def located(path: str | Path) -> Path:
     if not str(path).strip():
         raise InputError("a path in the settings is empty")
     if not str(path).startswith("drive:"):
-        return Path(path).expanduser().absolute()
+        return local_path(path)
     if not (DRIVE / "MyDrive").exists():
         _colab("drive").mount(str(DRIVE))
     return DRIVE / "MyDrive" / str(path).removeprefix("drive:").strip().lstrip("/")
@@ -107,6 +109,9 @@ def _uploaded(what: str) -> Path:
     colab = _colab("files")
     print(f"Upload {what}. A folder goes as one .zip file.")
     files = {Path(name).name: content for name, content in sorted(colab.upload().items())}
+    # Colab numbers a file that is uploaded again, as in "data (1).zip". Its run must resume.
+    plain = {re.sub(r" \(\d+\)(?=(\.\w+)?$)", "", name): files[name] for name in files}
+    files = dict(sorted(plain.items())) if len(plain) == len(files) else files
     if not files:
         raise InputError("nothing was uploaded")
 

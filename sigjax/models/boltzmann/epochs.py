@@ -23,7 +23,7 @@ class Checkpoints(NamedTuple):
     """Where to save and how often. `run` holds whatever must be the same to go on from there."""
 
     folder: Path
-    every: int
+    every: int | None  # epochs; None saves by time
     run: dict[str, Any]
 
 
@@ -62,8 +62,9 @@ def run_epochs(
     seed with it, and may be of a shorter run, which is then extended.
     """
     history: list[Record] = []
-    if checkpoints and (checkpoints.folder / checkpoint.MANIFEST).exists():
-        leaves, saved = checkpoint.load(checkpoints.folder, _KIND, _VERSION)
+    stored = checkpoint.Progress(checkpoints.folder if checkpoints else None, _KIND, _VERSION)
+    if checkpoints and (last := stored.load()):
+        leaves, saved = last
         _require_same_run(saved, checkpoints, epochs)
         restored = jax.device_put([leaves[str(number)] for number in range(len(leaves))])
         state = jax.tree.unflatten(jax.tree.structure(state), restored)
@@ -73,11 +74,12 @@ def run_epochs(
     for epoch in range(len(history) + 1, epochs + 1):
         state, record = advance(state, np.random.default_rng([seed, epoch]))
         history.append({"epoch": epoch, **record})
-        if checkpoints and (epoch % checkpoints.every == 0 or epoch == epochs):
+        every = checkpoints and checkpoints.every
+        if checkpoints and (epoch == epochs or (epoch % every == 0 if every else stored.is_due())):
             # A copy, because a view would keep the next epoch from reusing these buffers.
             leaves = {str(n): np.array(leaf) for n, leaf in enumerate(jax.tree.leaves(state))}
             saved = {"run": checkpoints.run, "seed": seed, "history": history}
-            checkpoint.save(checkpoints.folder, _KIND, _VERSION, leaves, saved)
+            stored.save(leaves, saved, epoch == epochs)
         if progress:
             jax.block_until_ready(state)
             progress(1)

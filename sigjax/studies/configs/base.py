@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import os
 import types
 import typing
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sigjax.errors import InputError
+from sigjax.storage import local_path
 
 DOCUMENTS = "documents:"  # before a data set's path, it has the signatures found and cleaned
 
@@ -32,7 +32,7 @@ class Rule:
         if self.path and str(value).startswith(DOCUMENTS):
             return DOCUMENTS + self.checked(name, value.removeprefix(DOCUMENTS))
         if self.path:
-            return str(Path(os.path.expanduser(value)).absolute()) if value else ""  # noqa: PTH111
+            return str(local_path(value)) if value else ""
         if self.choices and value not in self.choices:
             wanted = f"one of {', '.join(map(str, self.choices))}"
         elif isinstance(value, float) and not math.isfinite(value):

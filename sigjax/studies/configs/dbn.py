@@ -36,7 +36,7 @@ class DbnConfig(Config):
     )
     checkpoint_every: int | None = setting(
         None,
-        "Epochs between checkpoints. Without it, as many as show 4,000 signatures, or every one.",
+        "Epochs between checkpoints. Without it, there is one a minute.",
         minimum=1,
     )
 

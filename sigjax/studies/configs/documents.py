@@ -31,7 +31,7 @@ class TrainDocumentsConfig(Config):
     hand_fonts: tuple[str, ...] = setting(
         (), "Likewise, the fonts whose centre lines a synthetic pen follows."
     )
-    epochs: int = setting(2, "Rounds of steps, each ending in a checkpoint.", minimum=1)
+    epochs: int = setting(2, "Rounds of steps. A run resumes from the end of one.", minimum=1)
     steps: int = setting(100, "Batches of new documents in an epoch.", minimum=1)
     learning_rate: float = setting(0.004, "The largest rate.", above=0)
 

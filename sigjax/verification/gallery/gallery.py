@@ -7,7 +7,6 @@ import io
 import itertools
 import os
 import unicodedata
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from sigjax.data.images import read_image
 from sigjax.data.limits import check_limit
 from sigjax.documents.signatures import Signature
 from sigjax.errors import InputError
+from sigjax.storage import local_path
 from sigjax.verification.archive import pack, unpack
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.feature_scorer.views import unit_rows
@@ -67,7 +67,7 @@ class Gallery:
     """
 
     def __init__(self, folder: str | os.PathLike, verifier: Verifier | None = None) -> None:
-        self.store = GalleryStore(Path(folder).expanduser())
+        self.store = GalleryStore(local_path(folder))
         self._verifier = verifier
 
     @property
