@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing, check_random_state
-from sklearn.utils._param_validation import Interval
 
-from sigjax.estimators.inputs import checked_rows, encoded_labels
+from sigjax.estimators.inputs import (
+    check_choice,
+    check_positive,
+    checked_rows,
+    encoded_labels,
+)
 from sigjax.kernels.condensation import condense
 from sigjax.kernels.dichotomy import Pairs
 from sigjax.kernels.rows import Rows
@@ -30,12 +34,6 @@ class CondensedNearestNeighbors(BaseEstimator):
         n_passes_: The passes made.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "shuffle": ["boolean"],
-        "max_passes": [Interval(Integral, 1, None, closed="left"), None],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         *,
@@ -48,7 +46,9 @@ class CondensedNearestNeighbors(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> CondensedNearestNeighbors:
-        self._validate_params()
+        check_choice(self, "shuffle", False, True)
+        if self.max_passes is not None:
+            check_positive(self, "max_passes", kind=Integral)
         x = checked_rows(X, self)
         _, labels = encoded_labels(y, x)
         order = np.arange(len(x))

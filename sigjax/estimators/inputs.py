@@ -1,13 +1,20 @@
 """scikit-learn's input checks, extended to `Pairs` and to arrays that are on an accelerator."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    check_scalar,
+    column_or_1d,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -19,6 +26,7 @@ from sigjax.kernels.rows import Matrix
 
 _FLOATS = [np.float64, np.float32]
 _LARGEST_SUM_OF_SQUARES = 1e36
+_LEAST_MEAN_SQUARE = 1e-26
 _VALUES_A_PART = 2**20
 
 
@@ -42,7 +50,35 @@ def checked_rows(x: Any, estimator: BaseEstimator | None = None, reset: bool = T
     if not squares < _LARGEST_SUM_OF_SQUARES:
         assert_all_finite(np.asarray(values), input_name="X")
         raise InputError("the values are so large that distances overflow float32: rescale them")
+    if reset and squares < _LEAST_MEAN_SQUARE * values.size and values.any():
+        raise InputError("the values are so small that distances underflow float32: rescale them")
     return x
+
+
+def check_positive(estimator: BaseEstimator, *names: str, kind: type = Real) -> None:
+    """Refuse a parameter that is not a finite number of this kind above 0."""
+    for name in names:
+        value = getattr(estimator, name)
+        check_scalar(value, name, kind, min_val=0, max_val=np.inf, include_boundaries="neither")
+        if np.isnan(value):
+            raise InputError(f"{name} must be a number, not NaN")
+
+
+def check_choice(estimator: BaseEstimator, name: str, *choices: object) -> None:
+    """Refuse a parameter that is none of `choices`."""
+    value = getattr(estimator, name)
+    if not (value is None or np.isscalar(value)) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def checked_weights(weights: Any, rows: Matrix) -> np.ndarray:
+    """`sample_weight` as (n,) float64. None and a single number stand for every row."""
+    if weights is None or np.isscalar(weights):
+        weights = np.full(len(rows), 1 if weights is None else weights)
+    weights = check_array(weights, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
+    if weights.shape != (len(rows),):
+        raise InputError(f"sample_weight must have shape {(len(rows),)}, not {weights.shape}")
+    return weights
 
 
 def _stays_on_device(x: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,12 +12,16 @@ import numpy as np
 import optax
 from jax import Array
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
-from sigjax.estimators.inputs import checked_rows, encoded_labels
+from sigjax.estimators.inputs import (
+    check_positive,
+    checked_rows,
+    encoded_labels,
+)
 from sigjax.kernels.expansion import Expansion, Kernel
 from sigjax.kernels.hardware import jit
 from sigjax.kernels.rows import Matrix, Rows
@@ -50,15 +54,6 @@ class OnlineKernelClassifier(ClassifierMixin, BaseEstimator):
     moments_: np.ndarray
     steps_: int
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "gamma": [None, Interval(Real, 0, None, closed="neither")],
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
-        "n_iter": [Interval(Integral, 1, None, closed="left")],
-        "random_state": [Interval(Integral, 0, None, closed="left")],
-    }
-
     def __init__(
         self,
         n_components: int = 512,
@@ -84,7 +79,10 @@ class OnlineKernelClassifier(ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> OnlineKernelClassifier:
         """Learn from more rows. The first call needs `classes` unless `y` has them all."""
-        self._validate_params()
+        check_positive(self, "n_components", "n_iter", kind=Integral)
+        check_positive(self, "learning_rate", *["gamma"] * (self.gamma is not None))
+        check_scalar(self.alpha, "alpha", Real, min_val=0)
+        check_scalar(self.random_state, "random_state", Integral, min_val=0)
         first = not hasattr(self, "classes_")
         x = checked_rows(X, self, reset=first)
         present, labels = encoded_labels(y, x)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
-from sigjax.estimators.inputs import checked_rows, encoded_labels
+from sigjax.estimators.inputs import (
+    check_positive,
+    checked_rows,
+    encoded_labels,
+)
 from sigjax.kernels.dichotomy import Pairs, Scaler
 
 
@@ -24,15 +28,12 @@ class DissimilaritySelector(SelectorMixin, BaseEstimator):
     dichotomy vector's columns are the features', the dropped ones need never be stored.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "share": [Interval(Real, 0, 1, closed="right")]
-    }
-
     def __init__(self, share: float = 0.5) -> None:
         self.share = share
 
     def fit(self, X: Any, y: Any) -> DissimilaritySelector:
-        self._validate_params()
+        check_positive(self, "share")
+        check_scalar(self.share, "share", Real, max_val=1)
         x = checked_rows(X, self)
         classes, labels = encoded_labels(y, x)
         if len(classes) < 2:

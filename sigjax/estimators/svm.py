@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import check_scalar
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from sigjax.errors import InputError
-from sigjax.estimators.inputs import checked_rows, encoded_labels, variance
+from sigjax.estimators.inputs import (
+    check_choice,
+    check_positive,
+    checked_rows,
+    checked_weights,
+    encoded_labels,
+    variance,
+)
 from sigjax.kernels.expansion import Kernel
 from sigjax.kernels.rows import Matrix, Rows
 from sigjax.kernels.svm.one_vs_one import pair_numbers, solve_pairs, tally
 from sigjax.models import checkpoint
 from sigjax.models.svm import SupportVectorMachine
 
-_KIND, _FORMAT = "kernel_svm", 1
+_KIND, _FORMAT = "kernel_svm", 2  # version 1 had no kernels on the host
 _FIT_ARRAYS = "support_", "class_weight_", "n_iter_"
 _LEAST_STEP_LIMIT, _STEP_LIMIT_A_ROW = 2_000_000, 100
 
@@ -35,17 +42,6 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     "linear". With `max_iter=-1` it still stops, with a warning, after two million SMO steps or 100
     a row if that is more. `model_` is the fitted Flax module.
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "kernel": [StrOptions({"rbf", "linear"})],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "max_iter": [Interval(Integral, -1, None, closed="left")],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "break_ties": ["boolean"],
-    }
 
     def __init__(
         self,
@@ -69,13 +65,19 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self.break_ties = break_ties
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> KernelSVM:
-        self._validate_params()
+        check_positive(self, "C", "tol")
+        if self.gamma not in ("scale", "auto"):
+            check_positive(self, "gamma")
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=-1)
+        check_choice(self, "kernel", "rbf", "linear")
+        check_choice(self, "decision_function_shape", "ovr", "ovo")
+        check_choice(self, "break_ties", False, True)
         x = checked_rows(X, self)
         classes, labels = encoded_labels(y, x)
         if len(classes) < 2:
             raise InputError("an SVM needs at least two classes, but the labels have 1 class")
         class_weight = compute_class_weight(self.class_weight, classes=classes, y=classes[labels])
-        weights = _check_sample_weight(sample_weight, np.empty((len(x), 0)), dtype=np.float64)
+        weights = checked_weights(sample_weight, x)
         costs = self.C * class_weight[labels] * weights
         members = [np.flatnonzero((labels == label) & (costs > 0)) for label in range(len(classes))]
         for label, own in zip(classes, members, strict=True):
@@ -88,18 +90,33 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         limit = self.max_iter
         if limit == -1:
             limit = max(_LEAST_STEP_LIMIT, _STEP_LIMIT_A_ROW * len(x))
-        solutions = solve_pairs(kernel, rows, members, costs, self.tol, min(limit, 2**31 - 1))
-        if not solutions.converged.all():
+        problem = members, costs, min(limit, 2**31 - 1)
+        self._solve(kernel, x, rows, *problem)
+        if (self.max_iter == -1 or not self.fit_status_) and self._is_spoilt_by_rounding(costs):
+            precise = dataclasses.replace(kernel, on_host=True)
+            self._solve(precise, x, Rows.of(x, rows.centre, on_host=True), *problem)
+        if self.fit_status_:
             warnings.warn(
                 f"KernelSVM stopped after {limit:,} steps without converging."
                 " Standardise the features, lower C or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
+        self.classes_, self.class_weight_ = classes, class_weight
+        return self
 
+    def _solve(
+        self,
+        kernel: Kernel,
+        x: Matrix,
+        rows: Rows,
+        members: list[np.ndarray],
+        costs: np.ndarray,
+        limit: int,
+    ) -> None:
+        solutions = solve_pairs(kernel, rows, members, costs, self.tol, limit)
         supporting = np.count_nonzero(solutions.coefficients, axis=0) > 0
         support = [own[supporting[own]] for own in members]
-        self.classes_, self.class_weight_ = classes, class_weight
         self.support_ = np.concatenate(support).astype(np.int32)
         self.n_iter_, self.fit_status_ = solutions.iterations, int(not solutions.converged.all())
         self.model_ = SupportVectorMachine(
@@ -110,7 +127,13 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
             solutions.biases,
             rows.centre,
         )
-        return self
+
+    def _is_spoilt_by_rounding(self, costs: np.ndarray) -> bool:
+        """Whether float32 has moved the solution, or would move its sums, by more than `tol`."""
+        size = np.linalg.norm(self.model_.coefficients.get_value(), axis=1).max()
+        if not self._linear and size * 2.0**-24 > self.tol:
+            return True
+        return not self.model_.worst_violation(costs[self.support_]) < 2 * self.tol
 
     def decision_function(self, X: Any) -> np.ndarray:
         """As SVC's: (n,) and positive for `classes_[1]` if there are two classes."""

@@ -56,6 +56,7 @@ def condense(rows: Rows, labels: np.ndarray, max_passes: int | None = None) -> C
     blocks *= len(starts)
     store = _enlarged(None, height * _FIRST_CAPACITY, rows.width)
     count = at_most = passes = 0
+    width = rows.rounding_width()
     converged = False
     while not converged and passes != max_passes:
         count_before, passes = count, passes + 1
@@ -68,7 +69,7 @@ def condense(rows: Rows, labels: np.ndarray, max_passes: int | None = None) -> C
                     store = _enlarged(store, 2 * len(store.labels), rows.width)
             at_most += height
             own_labels = np.resize(labels[part], height).astype(np.int32)
-            blocks[number] = _visit(store, blocks[number], tile, own_labels, kept_tile)
+            blocks[number] = _visit(store, blocks[number], tile, own_labels, kept_tile, width)
             store = _extended(store, blocks[number], tile, own_labels)
         count = int(store.size)
         converged = count == count_before
@@ -87,9 +88,11 @@ def _enlarged(store: _Store | None, capacity: int, width: int) -> _Store:
 
 
 @functools.partial(shared, static_argnums=4)
-def _visit(store: _Store, block: _Block, tile: Tile, labels: Array, kept_tile: int) -> _Block:
+def _visit(
+    store: _Store, block: _Block, tile: Tile, labels: Array, kept_tile: int, width: float
+) -> _Block:
     """Apply the rule to each row of one block, in order. Rows to keep get their `place`."""
-    height, width = tile.vectors.shape
+    height = len(tile.vectors)
     positions = jnp.arange(height)
     # Each device repeats the loop over suspects, in which an exchange would cost more than a step.
     (own_rows, own_labels), (tile, labels) = by_rows((tile, labels)), whole((tile, labels))

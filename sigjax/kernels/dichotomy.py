@@ -38,7 +38,10 @@ _every_pair = jit(jax.vmap(jax.vmap(_dissimilarity, (None, 0)), (0, None)))
 
 
 class Scaler(NamedTuple):
-    """Standardisation, (u - mean) / scale. A constant column has scale 1."""
+    """Standardisation, (u - mean) / scale. A constant column has scale 1.
+
+    One that hardly varies has the usual scale of the others.
+    """
 
     mean: np.ndarray
     scale: np.ndarray
@@ -106,8 +109,7 @@ class Pairs:
         means, variances = np.array(jax.device_get(moments), np.float64).swapaxes(0, 1)
         mean = np.average(means, axis=0, weights=counts)
         scale = np.sqrt(np.average(variances + (means - mean) ** 2, axis=0, weights=counts))
-        scale[scale <= 1e-6 * mean] = 1  # constant, up to float32's rounding
-        scaler = Scaler(mean.astype(np.float32), scale.astype(np.float32))
+        scaler = Scaler(mean.astype(np.float32), _safe_scale(mean, scale).astype(np.float32))
         return Pairs(self._on_device, self.left, self.right, scaler)
 
     @functools.cached_property
@@ -124,6 +126,19 @@ class Pairs:
         width = self.shape[1]
         mean, scale = self.scaler or (np.zeros(width), np.ones(width))
         return put((np.float32(mean), np.float32(1 / scale)))
+
+
+def _safe_scale(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """The deviations, except for columns that hardly vary, such as those at HOG's border.
+
+    Divided by its own deviation, such a column would swamp the rest wherever it does vary. It
+    differs from one in small units by being mostly zero, or mere rounding.
+    """
+    is_constant = deviation <= 1e-6 * mean  # up to float32's rounding
+    varying = deviation[deviation > 1e-6 * deviation.max()]
+    usual = np.median(varying) if len(varying) else 1.0
+    is_idle = (deviation < 1e-5 * usual) | ((deviation < 0.05 * usual) & (deviation > 2.5 * mean))
+    return np.select([is_constant, is_idle], [1, usual], deviation)
 
 
 def _gather(features: Array, left: Array, right: Array, mean: Array, inverse: Array) -> Array:

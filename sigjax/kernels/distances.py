@@ -1,6 +1,5 @@
 """Squared Euclidean distances: fast by a matrix product, with a bound on its error, or direct."""
 
-import math
 from typing import Any
 
 import jax
@@ -31,12 +30,13 @@ def product_distances(a: Tile, b: Tile) -> Float[Array, "a b"]:
     return jnp.maximum(a.norms[:, None] + b.norms[None] - 2 * inner_products(a, b), 0)
 
 
-def product_error(distances: Any, norms: Any, width: int, dtype: Any = jnp.float32) -> Any:
+def product_error(distances: Any, norms: Any, width: Any, dtype: Any = jnp.float32) -> Any:
     """How far `product_distances` from rows with these squared norms may be from the truth.
 
-    The other row is at most `distances` away, which bounds its norm too.
+    The other row is at most `distances` away, which bounds its norm too. `width` is
+    `Rows.rounding_width`.
     """
-    error = 2.0**-24 * (math.sqrt(width) + 8) * (3 * norms + 2 * distances)
+    error = 2.0**-24 * (width**0.5 + 8) * (3 * norms + 2 * distances)
     if dtype == jnp.bfloat16:
         shift = _BFLOAT16_SHIFT * (2 * norms**0.5 + distances**0.5)
         error = error + shift * (2 * distances**0.5 + shift)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float
+from scipy.spatial.distance import cdist
 
 from sigjax.kernels.devices import by_rows, put, shared
 from sigjax.kernels.distances import direct_distances, inner_products, product_distances
@@ -24,11 +25,16 @@ _LARGEST_SAFE_EXPONENT = 30  # beyond this gamma |x|^2, a product's rounding sho
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Kernel:
-    """exp(-gamma |a - b|^2), or the inner product if `linear`."""
+    """exp(-gamma |a - b|^2), or the inner product if `linear`.
+
+    One that is `on_host` is for problems that float32 cannot resolve. Its sums and matrices are
+    made by NumPy, in float64.
+    """
 
     gamma: float
     linear: bool = dataclasses.field(default=False, metadata={"static": True})
     direct: bool = dataclasses.field(default=False, metadata={"static": True})
+    on_host: bool = dataclasses.field(default=False, metadata={"static": True})
 
     @classmethod
     def rbf(cls, gamma: float, rows: Rows) -> Kernel:
@@ -43,6 +49,15 @@ class Kernel:
             return inner_products(a, b)
         distances = direct_distances(a, b) if self.direct else product_distances(a, b)
         return jnp.exp(-self.gamma * distances)
+
+    def in_float64(self, a: np.ndarray, b: np.ndarray) -> Float[np.ndarray, "a b"]:
+        values = a @ b.T
+        if self.linear:
+            return values
+        norms = np.vecdot(a, a)[:, None] + np.vecdot(b, b)
+        if self.gamma * norms.max(initial=0) > _LARGEST_SAFE_EXPONENT**2:
+            return np.exp(-self.gamma * cdist(a, b, "sqeuclidean"))
+        return np.exp(-self.gamma * np.maximum(norms - 2 * values, 0))
 
 
 class Expansion:
@@ -80,6 +95,18 @@ def _add_terms(total: Array, kernel: Kernel, tile: Tile, support: Tile, weights:
     return total + jnp.matmul(kernel(by_rows(tile), support), weights, precision="highest")
 
 
+def sums_on_host(kernel: Kernel, support: Rows, coefficients: np.ndarray, rows: Rows) -> np.ndarray:
+    """What an `Expansion` gives over `rows`, in float64. `coefficients` may be a single column."""
+    total = np.zeros((len(rows), *coefficients.shape[1:]))
+    for start in range(0, len(rows), TALL):
+        vectors = rows[start : start + TALL].to_float64()
+        for first in range(0, len(support), TALL):
+            terms = slice(first, first + TALL)
+            values = kernel.in_float64(vectors, support[terms].to_float64())
+            total[start : start + TALL] += values @ coefficients[terms]
+    return total
+
+
 @dataclasses.dataclass(frozen=True)
 class KernelSum:
     """x -> sum_i coefficients[i] kernel(x, support[i]): a decision value without its bias."""
@@ -98,6 +125,8 @@ class KernelSum:
         if not len(self.support) or not len(rows):
             return np.zeros(len(rows))
         support, coefficients = self.support, self.coefficients
+        if self.kernel.on_host:
+            return sums_on_host(self.kernel, support, coefficients, rows)
         if self.kernel.linear:
             support, coefficients = Rows.of(self._weights()[None], np.zeros(rows.width)), np.ones(1)
         support_height, height = _heights(support, rows)

@@ -19,6 +19,7 @@ _QUICK_COMPILE = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level":
 # values a row. Products grow with the square of the height.
 _BYTES_IN_FLIGHT = 2**29
 _COMPILE_OPERATIONS = 2e10  # what a CPU multiplies in the time of one compile
+_AMPERE = 8.0
 _UNREPORTED_MEMORY = 8 * 2**30
 
 
@@ -52,9 +53,12 @@ def fuses_loops() -> bool:
 
     SIGJAX_PALLAS=0 turns that off.
     """
+    return (_nvidia_capability() or 0) >= _AMPERE and os.environ.get("SIGJAX_PALLAS") != "0"
+
+
+def _nvidia_capability() -> float | None:
     capability = str(getattr(jax.local_devices()[0], "compute_capability", ""))
-    ampere = re.fullmatch(r"\d+\.\d+", capability) and float(capability) >= 8
-    return bool(ampere) and os.environ.get("SIGJAX_PALLAS") != "0"
+    return float(capability) if re.fullmatch(r"\d+\.\d+", capability) else None
 
 
 def tile_rows(count: int, on_a_cpu: int) -> int:
@@ -117,7 +121,9 @@ def screening_type() -> Any:
     SIGJAX_SCREENING=float32 or bfloat16 overrides the choice.
     """
     chosen = os.environ.get("SIGJAX_SCREENING")
-    fast = chosen == "bfloat16" if chosen else not on_cpu() or _cpu_multiplies_bfloat16()
+    # An NVIDIA card before Ampere, such as a T4, converts bfloat16 back to float32.
+    fast = _cpu_multiplies_bfloat16() if on_cpu() else (_nvidia_capability() or _AMPERE) >= _AMPERE
+    fast = chosen == "bfloat16" if chosen else fast
     return jnp.bfloat16 if fast else jnp.float32
 
 

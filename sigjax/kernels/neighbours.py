@@ -32,12 +32,15 @@ _Item = TypeVar("_Item")
 _TILE = 1024  # on a CPU
 _RESIDENT_TILES = 8
 _SPARE = {jnp.float32: 3, jnp.bfloat16: 17}  # candidates beyond k
+_MANY_REPEATS = 16
 _FEW_LEFT = 0.2  # of a class: fewer rows than this are searched by themselves
 
 
 def nearest_neighbours(rows: Rows, k: int) -> np.ndarray:
     """(n, k) row numbers, nearest first."""
-    return _search(rows, np.arange(len(rows)), k, jnp.float32, lambda _, found: found)
+    return _search(
+        rows, np.arange(len(rows)), k, jnp.float32, lambda _, found: found, in_order=True
+    )
 
 
 def disagreeing_neighbours(rows: Rows, labels: np.ndarray, k: int) -> np.ndarray:
@@ -60,24 +63,29 @@ def _search(
     k: int,
     dtype: Any,
     outcome: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    in_order: bool = False,
 ) -> np.ndarray:
     """(n, k) neighbours, exact up to exchanging those that have the same `outcome`."""
-    neighbours = np.empty((len(rows), k), np.int64)
+    neighbours, width = np.empty((len(rows), k), np.int64), rows.rounding_width()
+    if width > _MANY_REPEATS * rows.width:  # equal values also round to bfloat16 in step
+        dtype = jnp.float32
 
     def settle(queries: np.ndarray, nearest: Nearest, norms: np.ndarray, dtype: Any) -> np.ndarray:
         """Record these rows' neighbours, and return the rows whose candidates may lack one."""
-        low, high = _bounds(nearest.distances, norms, rows.width, dtype)
+        low, high = _bounds(nearest.distances, norms, width, dtype)
         inside = np.arange(low.shape[1]) < k
         doubtful = np.where(inside, high >= low[:, k, None], low <= high[:, k - 1, None])
         outcomes = outcome(queries, nearest.indices)
         mixed = (doubtful & (outcomes != outcomes[:, k, None])).any(axis=1)
+        if in_order:
+            mixed |= (high[:, : k - 1] >= low[:, 1:k]).any(axis=1)
         incomplete = doubtful[:, -1]
         neighbours[queries] = nearest.indices[:, :k]
         close = np.flatnonzero(mixed & ~incomplete)
         neighbours[queries[close]] = _reordered(rows, queries[close], nearest.indices[close])[:, :k]
         return queries[incomplete]
 
-    nearest, norms, passed_over = _all_against_all(rows, labels, k, dtype)
+    nearest, norms, passed_over = _all_against_all(rows, labels, k, dtype, width)
     searched = np.flatnonzero(~passed_over)
     left = settle(searched, Nearest(*(part[searched] for part in nearest)), norms[searched], dtype)
     left = np.union1d(left, np.flatnonzero(passed_over))
@@ -89,13 +97,13 @@ def _search(
     return neighbours
 
 
-def _bounds(distances: np.ndarray, norms: np.ndarray, width: int, dtype: Any) -> np.ndarray:
+def _bounds(distances: np.ndarray, norms: np.ndarray, width: float, dtype: Any) -> np.ndarray:
     error = product_error(np.nan_to_num(distances, posinf=0), norms[:, None], width, dtype)
     return np.stack([distances - error, distances + error])
 
 
 def _all_against_all(
-    rows: Rows, labels: np.ndarray, k: int, dtype: Any
+    rows: Rows, labels: np.ndarray, k: int, dtype: Any, width: float
 ) -> tuple[Nearest, np.ndarray, np.ndarray]:
     """Every row's candidates and squared norm, and the rows whose search is still to be done."""
     height = snug_rows(len(rows), _TILE, 2 * len(rows) * rows.width) or tile_rows(len(rows), _TILE)
@@ -137,7 +145,7 @@ def _all_against_all(
     passed_over = np.zeros(len(rows), bool)
     if friends.any():
         so_far, own_norms = in_row_order()
-        low, high = _bounds(so_far.distances, own_norms, rows.width, dtype)
+        low, high = _bounds(so_far.distances, own_norms, width, dtype)
         could_be_enemy = labels[so_far.indices] != labels[:, None]
         could_be_enemy[:, -1] = True
         unsettled = (could_be_enemy & (low <= high[:, k - 1, None])).any(axis=1)

@@ -18,7 +18,7 @@ from sigjax.kernels.dichotomy import Pairs
 from sigjax.kernels.hardware import fits_on_device, on_cpu, tile_rows
 
 Matrix = np.ndarray | Array | Pairs
-_SAMPLE = 128
+_SAMPLE, _ROUNDING_SAMPLE = 128, 16
 _SMALL = 2**23  # values: sending these by tiles costs less than a compile for their shape
 
 
@@ -46,13 +46,21 @@ class Rows:
     centre: np.ndarray
 
     @classmethod
-    def of(cls, x: Matrix, centre: np.ndarray | None = None) -> Rows:
-        """All rows of `x`, moved near the origin unless a `centre` is given."""
+    def of(cls, x: Matrix, centre: np.ndarray | None = None, on_host: bool = False) -> Rows:
+        """All rows of `x`, moved near the origin unless a `centre` is given.
+
+        With `on_host` a NumPy array stays there, and keeps its digits.
+        """
         if centre is None:
             centre = np.zeros(x.shape[1]) if isinstance(x, Pairs) else _centre_of(x)
         if isinstance(x, Array):
             x = put(x)
-        elif isinstance(x, np.ndarray) and x.size > _SMALL and fits_on_device(4 * x.size):
+        elif (
+            isinstance(x, np.ndarray)
+            and not on_host
+            and x.size > _SMALL
+            and fits_on_device(4 * x.size)
+        ):
             # Otherwise tiles are sent as needed. On a CPU a copy would only double the memory.
             on_device = put(np.asarray(x - centre if centre.any() else x, np.float32))
             return _Centred(on_device, np.arange(len(x)), centre)
@@ -97,6 +105,23 @@ class Rows:
     def to_numpy(self) -> np.ndarray:
         parts = [np.asarray(tile.vectors) for tile in self.tiles(self.height(256))]
         return np.concatenate(parts or [np.zeros((0, self.width), np.float32)])[: len(self)]
+
+    def rounding_width(self) -> float:
+        """The width that `product_error` should assume.
+
+        Rounding errors mostly cancel, but those of equal terms add up. So m equal terms in a
+        product of two rows, as from repeated columns, count as m squared.
+        """
+        sample = self[:: max(1, len(self) // _ROUNDING_SAMPLE)][:_ROUNDING_SAMPLE].to_numpy()
+        terms = sample * np.roll(sample, 1, axis=0)
+        repeats = (np.unique(row[row != 0], return_counts=True)[1] for row in terms)
+        return max(self.width, *(float(counts @ counts) for counts in repeats))
+
+    def to_float64(self) -> np.ndarray:
+        """On the host, with all the digits of a source that is there too."""
+        if isinstance(self.source, np.ndarray):
+            return self.source[self.indices] - self.centre.astype(np.float64)
+        return self.to_numpy().astype(np.float64)
 
     @property
     def _shift(self) -> np.ndarray | None:

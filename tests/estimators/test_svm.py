@@ -157,7 +157,7 @@ def test_the_flax_module_can_be_jitted(classes):
     decisions = jax.jit(lambda state, x: nnx.merge(graph, state)(x))(state, queries)
     expected = svm.decision_function(queries)
     np.testing.assert_allclose(
-        decisions, -expected[:, None] if classes == 2 else expected, atol=1e-4
+        decisions, expected[:, None] if classes == 2 else expected, atol=1e-4
     )
 
 

@@ -134,3 +134,11 @@ def test_snug_tiles_change_no_answer(monkeypatch):
     assert hardware.snug_rows(1100, 1024, 10**6) == (560 if hardware.on_cpu() else None)
     np.testing.assert_array_equal(sigjax.kdn(x, y), hardness)
     np.testing.assert_allclose(svm.decision_function(x), decisions, atol=1e-4)
+
+
+@pytest.mark.parametrize(("capability", "name"), [("7.5", "float32"), ("8.0", "bfloat16")])
+def test_screening_is_for_cards_that_multiply_bfloat16(accelerators, monkeypatch, capability, name):
+    accelerators(GIB)
+    hardware.jax.local_devices()[0].compute_capability = capability
+    monkeypatch.delenv("SIGJAX_SCREENING", raising=False)
+    assert np.dtype(hardware.screening_type()).name == name

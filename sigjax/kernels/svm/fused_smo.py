@@ -16,8 +16,22 @@ from jax.experimental.pallas import triton
 
 from sigjax.kernels.hardware import jit
 from sigjax.kernels.svm.smo import Descent, iterate
+from sigjax.kernels.svm.smo import descend as portable_descend
 
 _VALUES_A_WARP, _FEWEST_WARPS, _MOST_WARPS = 256, 4, 16
+_refused: set[int] = set()  # the sizes that did not compile
+
+
+def descend_or_fall_back(*problem: Any) -> Descent:
+    """`descend`, or the portable loop where that does not compile. JAX knows only some cards."""
+    if (size := len(problem[0])) not in _refused:
+        try:
+            return descend(*problem)
+        except Exception as error:  # each of JAX, Triton and XLA raises its own
+            _refused.add(size)
+            reason = str(error).partition("\n")[0]
+            warnings.warn(f"the SVM uses its slower, portable loop here: {reason}", stacklevel=2)
+    return portable_descend(*problem)
 
 
 def descend(*problem: Any, interpret: bool = False) -> Descent:

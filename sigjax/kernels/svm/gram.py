@@ -1,5 +1,7 @@
 """Dense kernel matrices of rows with themselves."""
 
+from typing import Any
+
 import jax
 import numpy as np
 from jax import Array
@@ -14,10 +16,12 @@ _TILE = 512
 _WIDE, _LARGEST_KEPT = 512, 4096  # narrower rows are multiplied as fast as an entry is copied
 
 
-def gram_matrix(
-    kernel: Kernel, rows: Rows, size: int, corner: np.ndarray | None = None
-) -> Float[Array, "size size"]:
+def gram_matrix(kernel: Kernel, rows: Rows, size: int, corner: np.ndarray | None = None) -> Any:
     """The kernel of `rows` with themselves, padded to `size`. That of the first may be known."""
+    if kernel.on_host:
+        vectors, exact = rows.to_float64(), np.zeros((size, size))
+        exact[: len(rows), : len(rows)] = kernel.in_float64(vectors, vectors)
+        return exact
     if size <= _TILE or not on_one_cpu():
         return _whole(kernel, rows.tile(size))
     # On a CPU it pays to compute mirrored tiles once, and never to touch the padding's pages.

@@ -54,7 +54,8 @@ def solve_pairs(
         np.zeros(count, np.int32),
         np.zeros(count, bool),
     )
-    if classes >= _MANY_CLASSES and max(map(len, members)) <= _SMALL_CLASS:
+    are_small = max(map(len, members)) <= _SMALL_CLASS
+    if classes >= _MANY_CLASSES and are_small and not kernel.on_host:
         _solve_in_batches(result, kernel, rows, members, costs, tol, max_iter)
         return result
     for number, (a, b) in enumerate(itertools.combinations(range(classes), 2)):

@@ -50,7 +50,9 @@ class Floor:
         sums = Expansion(total.kernel, support, coefficients, screening_type()).over(rows)
         self.values = sums.sum(axis=1)
         if rough:
-            sample = _sample(rows, TALL)
+            # Rounding grows with a row's norm, and an even sample can miss a far cluster.
+            norms = joined(tile.norms for tile in rows.tiles(rows.height(TALL)))[: len(rows)]
+            sample = np.r_[_sample(rows, TALL - SHORT), np.argsort(norms)[-SHORT:]]
             precise = KernelSum(total.kernel, support, coefficients.sum(axis=1)).over(rows[sample])
             self.values -= _ROUNDING_MARGIN * np.abs(self.values[sample] - precise).max()
         else:
@@ -66,7 +68,7 @@ class Floor:
 
 def _costly(total: KernelSum, rows: Rows, terms: int, count: int) -> bool:
     large = rows.width >= _WIDE and len(total.support) >= terms and len(rows) >= count
-    return large and not (total.kernel.linear or total.kernel.direct)
+    return large and not (total.kernel.linear or total.kernel.direct or total.kernel.on_host)
 
 
 def _sample(rows: Rows, count: int) -> np.ndarray:

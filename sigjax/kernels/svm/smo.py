@@ -104,7 +104,7 @@ def _nearly_largest(gains: Array, allowed: Array, positions: Array) -> tuple[Arr
     Each gain's last bits are replaced by its position, so that one reduction finds both.
     """
     last_bits = (1 << (len(positions) - 1).bit_length()) - 1
-    gains = jnp.where(allowed, jnp.clip(gains, 1e-30, 1e30), -1)
+    gains = jnp.where(allowed, jnp.clip(gains, 1e-30, 1e30), -1).astype(jnp.float32)
     marked = jax.lax.bitcast_convert_type(gains, jnp.int32) & ~last_bits | positions
     best = jnp.max(jax.lax.bitcast_convert_type(marked, jnp.float32))
     return jax.lax.bitcast_convert_type(best, jnp.int32) & last_bits, best > 0

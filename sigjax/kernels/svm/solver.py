@@ -160,8 +160,9 @@ class _Dual:
         max_steps = min(max_steps, max(_STEPS_A_ROW * size, _LEAST_STEPS))
         before, residuals = self.coefficients[chosen], self.residuals[chosen] - self.bias
         # SMO finds the change, not the value, so float32 resolves it ever more finely.
-        lower, upper = np.array([self.lower[chosen] - before, self.upper[chosen] - before], "f4")
-        padded = np.zeros((3, size), np.float32)
+        dtype = np.float64 if self.kernel.on_host else np.float32
+        lower, upper = np.array([self.lower[chosen] - before, self.upper[chosen] - before], dtype)
+        padded = np.zeros((3, size), dtype)
         padded[:, : len(chosen)] = residuals, lower, upper
         # Half of tol leaves room for the rows outside. With violators outside, polish is wasted.
         # A linear kernel's matrix has low rank, so the same gap leaves its decisions looser.
@@ -248,8 +249,11 @@ class _Dual:
 
 
 def _descend(*problem: Any) -> smo.Descent:
+    if problem[0].dtype == np.float64:
+        with jax.enable_x64(), jax.default_device(jax.local_devices(backend="cpu")[0]):
+            return jax.device_get(smo.descend(*problem))
     if not fuses_loops():
         return smo.descend(*problem)
     from sigjax.kernels.svm import fused_smo  # Pallas is slow to import
 
-    return fused_smo.descend(*problem)
+    return fused_smo.descend_or_fall_back(*problem)

@@ -11,10 +11,21 @@ class Block(nnx.Module):
 
     def __init__(self, layer: nnx.Conv | nnx.Linear, rngs: nnx.Rngs) -> None:
         self.layer = layer
-        self.norm = nnx.BatchNorm(layer.out_features, momentum=0.9, epsilon=NORM_EPSILON, rngs=rngs)
+        self.norm = nnx.BatchNorm(
+            layer.out_features,
+            use_running_average=True,
+            momentum=0.9,
+            epsilon=NORM_EPSILON,
+            rngs=rngs,
+        )
 
-    def __call__(self, x: jax.Array, *, training: bool) -> jax.Array:
-        return nnx.relu(self.norm(self.layer(x), use_running_average=not training))
+    def __call__(self, x: jax.Array, *, training: bool | None) -> jax.Array:
+        return nnx.relu(self.norm(self.layer(x), use_running_average=frozen(training)))
+
+
+def frozen(training: bool | None) -> bool | None:
+    """Whether normalisation uses its stored statistics. None leaves that to `train` and `eval`."""
+    return None if training is None else not training
 
 
 def conv_block(

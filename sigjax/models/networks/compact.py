@@ -4,7 +4,7 @@ import jax
 from flax import nnx
 from jaxtyping import Array, Float
 
-from sigjax.models.networks.blocks import conv_block
+from sigjax.models.networks.blocks import conv_block, frozen
 
 INPUT_SHAPE = (96, 192)
 
@@ -24,10 +24,12 @@ class CompactNetwork(nnx.Module):
         self.mix16 = conv_block(96, 96, 3, 1, 1, rngs)
         self.down32 = conv_block(96, 128, 3, 2, 1, rngs)
         self.embed = nnx.Linear(3 * 6 * 128, self.dimensions, use_bias=False, rngs=rngs)
-        self.norm = nnx.BatchNorm(self.dimensions, momentum=0.9, use_bias=False, rngs=rngs)
+        self.norm = nnx.BatchNorm(
+            self.dimensions, use_running_average=True, momentum=0.9, use_bias=False, rngs=rngs
+        )
 
     def local_map(
-        self, ink: Float[Array, "n 96 192"], *, training: bool = False
+        self, ink: Float[Array, "n 96 192"], *, training: bool | None = None
     ) -> Float[Array, "n 12 24 64"]:
         """A descriptor for every eighth pixel, each of which sees about 40 x 40 pixels."""
         x = self.stem(ink[..., None], training=training)
@@ -35,8 +37,8 @@ class CompactNetwork(nnx.Module):
         x = self.down8(x, training=training)
         return x + self.mix8(x, training=training)
 
-    def __call__(self, ink: Float[Array, "n 96 192"], *, training: bool = False) -> jax.Array:
+    def __call__(self, ink: Float[Array, "n 96 192"], *, training: bool | None = None) -> jax.Array:
         x = self.down16(self.local_map(ink, training=training), training=training)
         x = x + self.mix16(x, training=training)
         x = self.down32(x, training=training)
-        return self.norm(self.embed(x.reshape(len(x), -1)), use_running_average=not training)
+        return self.norm(self.embed(x.reshape(len(x), -1)), use_running_average=frozen(training))

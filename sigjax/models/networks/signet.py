@@ -21,7 +21,7 @@ class SigNet(nnx.Module):
         self.fc2 = dense_block(self.dimensions, self.dimensions, rngs)
 
     def __call__(
-        self, images: Float[Array, "n 150 220"], *, training: bool = False
+        self, images: Float[Array, "n 150 220"], *, training: bool | None = None
     ) -> Float[Array, "n 2048"]:
         x = _pool(self.conv1(images[..., None], training=training))
         x = _pool(self.conv2(x, training=training))

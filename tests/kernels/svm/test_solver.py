@@ -78,3 +78,13 @@ def test_the_solver_uses_the_pallas_kernel_where_it_can(monkeypatch):
     np.testing.assert_allclose(
         decisions, SVC(gamma=0.1).fit(x, signs).decision_function(x), atol=5e-3
     )
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="it needs a device that Triton refuses")
+def test_a_pallas_kernel_that_does_not_compile_gives_way_to_the_portable_loop(monkeypatch):
+    monkeypatch.setattr(fused_smo, "_refused", set())
+    signs = np.resize(np.float32([1, -1]), 64)
+    problem = np.eye(64, dtype=np.float32), signs, signs.clip(max=0), signs.clip(min=0), 1e-3, 999
+    with pytest.warns(UserWarning, match="portable loop"):
+        found = fused_smo.descend_or_fall_back(*problem)
+    np.testing.assert_array_equal(found.coefficients, signs)
