@@ -16,7 +16,8 @@ def error_rates(scores: ArrayLike, kinds: np.ndarray, claims: np.ndarray) -> dic
     """Equal error rates, AUC and the errors at the global threshold, in percent.
 
     The EERs and AUCs set genuine signatures against the hardest kind of forgery among the trials,
-    which `forgeries` names, for the writers who have both. A kind that is absent gets NaN.
+    which `forgeries` names. Every figure is of the writers who have both, whom `test_writers`
+    counts. A kind that is absent gets NaN.
 
     Args:
         scores: (n,) higher is more genuine.
@@ -33,20 +34,24 @@ def error_rates(scores: ArrayLike, kinds: np.ndarray, claims: np.ndarray) -> dic
     users = Curves(values[used], genuine[used], claims[used])
     pooled = Curves(values[used], genuine[used], np.zeros(used.sum(), int))
     (eer_global,), (threshold,) = pooled.equal_error()
-    accepted = values >= threshold
-    random = values[kinds == Attempt.RANDOM]
+    accepted, tested = values >= threshold, np.isin(claims, claims[used])
+    random = values[tested & (kinds == Attempt.RANDOM)]
     return {
         "eer_user": float(users.equal_error()[0].mean()),
         "eer_user_sigver": users.sigver_equal_error(),
         "eer_global": float(eer_global),
         "eer_global_sigver": pooled.sigver_equal_error(),
-        "eer_random": equal_error(values[genuine], random).rate if len(random) else np.nan,
+        "eer_random": equal_error(values[genuine & tested], random).rate if len(random) else np.nan,
         "auc_user": float(users.auc().mean()),
         "auc_global": float(pooled.auc()[0]),
         "threshold": float(threshold),
-        "frr": _percent(~accepted[genuine]),
-        **{f"far_{kind.name.lower()}": _percent(accepted[kinds == kind]) for kind in FORGERIES},
+        "frr": _percent(~accepted[genuine & tested]),
+        **{
+            f"far_{kind.name.lower()}": _percent(accepted[tested & (kinds == kind)])
+            for kind in FORGERIES
+        },
         "forgeries": present[0].name.lower(),
+        "test_writers": len(np.unique(claims[used])),
     }
 
 

@@ -64,7 +64,8 @@ def split_writers(
 def shared_writers(first: Dataset, second: Dataset) -> set[tuple[str, str]]:
     """Pairs of ids, one from each set, that have a signature in common, whatever they are called.
 
-    Equal features count too, so a copy is found in another file format or after extraction.
+    Equal features count too, so a copy is found in another file format or after extraction. They
+    do so only if they are many: a few measurements of different images may well be equal.
     """
     owners: dict[str | bytes, set[str]] = {}
     for writer, mark in _marks(first):
@@ -84,10 +85,14 @@ def second_names(dataset: Dataset) -> list[str]:
 def _marks(dataset: Dataset) -> list[tuple[str, str | bytes]]:
     writers = dataset.writers.tolist()
     marks = list(zip(writers, dataset.digests.tolist(), strict=True))
-    if dataset.features is not None:
+    if dataset.features is not None and _are_telling(dataset.features):
         contents = (hashlib.sha256(row.tobytes()).digest() for row in dataset.features)
         marks += zip(writers, contents, strict=True)
     return marks
+
+
+def _are_telling(features: np.ndarray) -> bool:
+    return features.shape[1] >= 16 or not np.array_equal(features, np.round(features))
 
 
 def _divide(writers: list[str], test: set[str]) -> Split:

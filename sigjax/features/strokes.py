@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from sigjax.errors import InputError
 from sigjax.features.frame import find_pose, redraw
 
 POINTS = 256
@@ -66,6 +67,8 @@ def _centre_line(canvas: np.ndarray) -> np.ndarray:
     ):
         peaks += (canvas > before) & (canvas >= after)
     points = cv2.findNonZero(((peaks >= 2) & (canvas > 0.12 * canvas.max())).view(np.uint8))
+    if points is None:
+        raise InputError("the ink is too long and thin to be a signature")
     points = points.reshape(-1, 2)
     spaced = points
     for shift, mask in ((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):

@@ -125,7 +125,7 @@ def _figure(stem: str, name: str, tables: Tables, published: pd.DataFrame) -> Fi
     _plot_rates(rates, results, published)
     # Each replication's model has its own offset, which would blur a pooled curve.
     keys = ["model", "replication"]
-    scores = scores[[*keys, "kind", "score"]].merge(results[[*keys, "threshold"]])
+    scores = scores[[*keys, "writer", "kind", "score"]].merge(results[[*keys, "threshold"]])
     centred = scores.assign(score=scores["score"] - scores["threshold"])
     plot_det(curves, centred, results["forgeries"].iloc[0])
     caption = (
@@ -168,7 +168,8 @@ def _plot_rates(axes: Axes, results: pd.DataFrame, published: pd.DataFrame) -> N
 def plot_det(axes: Axes, scores: pd.DataFrame, forgeries: str) -> None:
     """A DET curve for each `model` of the raw scores, against one kind of forgery."""
     separated = True
-    for model, own in scores.groupby("model", sort=False):
+    forged = scores["writer"][scores["kind"] == forgeries]  # the writers who are in the EERs
+    for model, own in scores[scores["writer"].isin(forged)].groupby("model", sort=False):
         far, frr, _ = det_curve(*(own["score"][own["kind"] == k] for k in ("genuine", forgeries)))
         separated &= not (far + frr).all()
         style = "--" if str(model).startswith("transfer_") else "-"

@@ -79,7 +79,9 @@ def _by_references(results: pd.DataFrame, bounds: pd.DataFrame) -> Figure:
 
 def _det_curves(scores: pd.DataFrame, count: int) -> Figure:
     models = {name: name.partition("@")[0] for name in scores if name.endswith(f"@{count}")}
-    long = scores.rename(columns=models).melt("kind", list(models.values()), "model", "score")
+    long = scores.rename(columns=models).melt(
+        ["writer", "kind"], list(models.values()), "model", "score"
+    )
     kinds = [kind for kind in ("skilled", "simple", "random") if (scores["kind"] == kind).any()]
     figure, panels = new_figure(columns=len(kinds), height=4)
     for axes, kind in zip(panels, kinds, strict=True):

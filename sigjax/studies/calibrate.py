@@ -14,6 +14,7 @@ from sigjax.data.synthetic_features import synthetic_features_like
 from sigjax.errors import InputError
 from sigjax.evaluation.metrics import error_rates
 from sigjax.evaluation.writer_lists import listed_writers
+from sigjax.features.seen import writer_marks
 from sigjax.storage import atomic_file
 from sigjax.studies.configs.calibrate import CalibrateConfig
 from sigjax.studies.inputs import open_dataset
@@ -25,10 +26,9 @@ from sigjax.verification.joined_scorer import scorer_for_images
 from sigjax.verification.training import fitting
 from sigjax.verification.training.comparisons import Sample, pool_samples
 from sigjax.verification.training.fusion import calibrate, measured_thresholds
-from sigjax.verification.verifier import FAR_PERCENT, writer_marks
+from sigjax.verification.verifier import FAR_PERCENT
 
 VERSION = 1
-_MARKS = 4  # of each writer: enough to know the writer again
 _ABSENT = {
     "vectors": ("forgery", "drift", "critic"),
     "vectors_forged": ("critic",),
@@ -88,7 +88,7 @@ def _fit_images(
             blind = _for_every_set(scorer.evidence_names, others)
             rows += _rates(name, "images_other_sets", blind, own)
     trained_on = {
-        f"{dataset.name} {writer}": marks[:_MARKS]
+        f"{dataset.name} {writer}": marks
         for dataset in datasets
         for writer, marks in writer_marks(dataset).items()
     }

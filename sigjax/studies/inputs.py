@@ -97,11 +97,7 @@ def open_features(
     run = run or Run()
     dataset = open_dataset(path, run, **synthetic)
     if dataset.features is not None and extractor in ("", usual):
-        # The published features come from a network that was trained on GPDS's development part.
-        published = has_published_features(dataset)
-        seen = (dataset.parts == "development") & published
-        seen |= np.isin(dataset.writers, dataset.learned_from)
-        return Features(dataset, tuple(dict.fromkeys(dataset.writers[seen].tolist())))
+        return Features(dataset, tuple(writers_behind_features(dataset)))
     chosen = get_extractor(extractor or usual)
     if dataset.images is not None:
         run.say(f"{dataset.name}: extracting features from {len(dataset):,} images")
@@ -117,6 +113,14 @@ def with_features(dataset: Dataset, extractor: str | Extractor, run: Run) -> Dat
     if type(chosen).__module__.startswith("sigjax."):  # a user's may be edited under one version
         run.vouch_for(dataset.feature_space)
     return dataset
+
+
+def writers_behind_features(dataset: Dataset) -> list[str]:
+    """The writers from whom the set's own features were learned."""
+    seen = np.isin(dataset.writers, dataset.learned_from)
+    if dataset.features is not None and has_published_features(dataset):
+        seen |= dataset.parts == "development"  # SigNet was trained on that part of GPDS
+    return list(dict.fromkeys(dataset.writers[seen].tolist()))
 
 
 def has_published_features(dataset: Dataset) -> bool:

@@ -3,30 +3,17 @@
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from pathlib import Path
 
-import cv2
 import numpy as np
 
 from sigjax.data.cores import in_threads
 from sigjax.data.dataset import Dataset
 from sigjax.data.digests import remembered
-from sigjax.data.images import read_image
-from sigjax.errors import InputError
-from sigjax.features.ink import find_ink
+from sigjax.features.seen import thumbnail_of
 
-_THUMBNAIL = (96, 24)
 _LEAST_CORRELATION = 0.93  # nobody signs twice so alike
 _ROWS_AT_ONCE = 256
 _CACHE = "near-duplicates-v2"
-
-
-def thumbnail(ink: np.ndarray) -> np.ndarray:
-    """`find_ink`'s result as a short vector, of which products are correlations."""
-    small = cv2.resize(ink, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
-    small = small - small.mean()
-    return small / max(np.linalg.norm(small), 1e-9)
 
 
 def look_alikes(thumbnails: dict[int, np.ndarray]) -> Iterator[tuple[int, int, float]]:
@@ -75,13 +62,7 @@ def _repeats(dataset: Dataset, progress: Callable[[int], None]) -> Iterator[tupl
     for row, label in enumerate(zip(dataset.writers.tolist(), dataset.kinds.tolist(), strict=True)):
         groups.setdefault(label, []).append(row)
     for rows in groups.values():
-        found = zip(rows, in_threads(_thumbnail_of, [images[row] for row in rows]), strict=True)
+        found = zip(rows, in_threads(thumbnail_of, [images[row] for row in rows]), strict=True)
         usable = {row: small for row, small in found if small is not None}
         yield from ((row, original) for row, original, _ in look_alikes(usable))
         progress(len(rows))
-
-
-def _thumbnail_of(image: Path | np.ndarray) -> np.ndarray | None:
-    with suppress(InputError):  # extraction refuses it, by name
-        return thumbnail(find_ink(read_image(image)))
-    return None

@@ -83,7 +83,7 @@ class Testbed:
                 | error_rates(scores, trials.kinds, trials.claims)
                 | model.sizes
                 | {"retained": model.retained}
-                | {"references": self.protocol.references, "test_writers": len(trials.writers)}
+                | {"references": self.protocol.references}
             )
             raw = trials.frame(self.dataset, scores)
             frames.append(raw.assign(**keys)[[*keys, *raw]])
@@ -115,7 +115,7 @@ class Testbed:
             )
         elif unforged:
             notes.append(
-                f"{name}: not in the EERs, for want of skilled forgeries: writers "
+                f"{name}: not in the error rates, for want of skilled forgeries: writers "
                 f"{listed(unforged)}."
             )
         return notes

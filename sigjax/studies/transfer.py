@@ -75,7 +75,7 @@ def _open(config: TransferConfig, run: Run) -> tuple[Testbed, list[Testbed]]:
 
 
 class _Transfer:
-    """The source's models are trained once a replication, and meet every target."""
+    """Targets that bar the same writers of the source share its models."""
 
     def __init__(self, source: Testbed, targets: list[Testbed], config: TransferConfig) -> None:
         self.source, self.targets, self.config = source, targets, config
@@ -89,22 +89,22 @@ class _Transfer:
         self.shared = [self._shared_with(target) for target in targets]
         for target in targets:
             target.check()
-        for replication in range(config.replications if any(self.shared) else 1):
-            writers = self.training_writers(replication)
-            if any(self.shared) and len(writers) < 2:
-                raise InputError(
-                    f"{dataset.name}: too few usable writers: without those who are tested in a "
-                    f"target, {len(writers)} would be left to train on"
-                )
-            learning_rows(dataset, writers)
+        for index, shared in enumerate(self.shared):
+            for replication in range(config.replications if shared else 1):
+                writers = self.training_writers(index, replication)
+                if shared and len(writers) < 2:
+                    raise InputError(
+                        f"{dataset.name}: too few usable writers: without those who are tested in "
+                        f"a target, {len(writers)} would be left to train on"
+                    )
+                learning_rows(dataset, writers)
 
-    def training_writers(self, replication: int) -> list[str]:
-        """The source's writers, less any whom a target tests in this replication."""
-        barred: set[str] = set()
-        for target, shared in zip(self.targets, self.shared, strict=True):
-            tested = set(target.split(replication).test) if shared else set()
-            barred.update(own for own, theirs in shared if theirs in tested)
-        return [writer for writer in self.candidates if writer not in barred]
+    def training_writers(self, index: int, replication: int) -> tuple[str, ...]:
+        """The source's writers, less any whom one target tests in this replication."""
+        shared = self.shared[index]
+        tested = set(self.targets[index].split(replication).test) if shared else set()
+        barred = {own for own, theirs in shared if theirs in tested}
+        return tuple(writer for writer in self.candidates if writer not in barred)
 
     def replicate(self, replication: int) -> Tables:
         """Every model on every target."""
@@ -116,10 +116,10 @@ class _Transfer:
             return train_dichotomizers(dataset, writers, count, _MODELS, self.config, replication)
 
         source = self.source.dataset
-        writers = tuple(self.training_writers(replication))
-        moved = train(source, writers, self.source.protocol.learning)
         parts = []
         for index, target in enumerate(self.targets):
+            writers = self.training_writers(index, replication)
+            moved = train(source, writers, self.source.protocol.learning)
             own, home = {}, source.name
             if target.can_train:
                 writers = tuple(target.split(replication).train)

@@ -124,6 +124,6 @@ def _row(
 ) -> dict[str, Any]:
     return (
         {"dataset": keys["dataset"], "model": model, "replication": keys["replication"]}
-        | {"references": count, "test_writers": len(trials.writers)}
+        | {"references": count}
         | error_rates(scores, trials.kinds, trials.claims)
     )

@@ -20,6 +20,7 @@ from sigjax.documents import signatures as finding
 from sigjax.documents.datasets import with_found_signatures
 from sigjax.errors import InputError
 from sigjax.features.extractor import Extractor, get_extractor
+from sigjax.features.seen import seen_writers, writer_marks
 from sigjax.verification.calibration import RATES, Calibration, shipped
 from sigjax.verification.decision import Decision, Decisions
 from sigjax.verification.joined_scorer import scorer_for_images
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 FAR_PERCENT = 2.0
 MOST_REFERENCES = 200
-MARK = 16  # characters of a digest that are remembered
 BATCH = 64  # questioned documents whose templates are held at once
 
 # A list of what `find_signatures` takes or gives; one of those; a folder; (n, d) features; or a
@@ -97,11 +97,12 @@ class Verifier:
             raise InputError("training takes a Dataset, such as sigjax.load_dataset(path) gives")
         dataset = fitting.training_rows(dataset, train_writers, forgeries)
         chosen = get_extractor(extractor).for_dataset(dataset) if extractor else None
+        cleaned = dataset
         if dataset.images is not None and (chosen or dataset.features is None):
-            dataset, unsigned = with_found_signatures(dataset)
+            cleaned, unsigned = with_found_signatures(dataset)
             for sample in unsigned:
                 warnings.warn(f"{sample}: no signature was found, so it is left out", stacklevel=2)
-        return cls.from_fitted(fitting.fit(dataset, chosen, seed, track), dataset, chosen)
+        return cls.from_fitted(fitting.fit(cleaned, chosen, seed, track), dataset, chosen)
 
     @classmethod
     def from_fitted(
@@ -137,13 +138,9 @@ class Verifier:
 
     def seen_writers(self, dataset: Dataset) -> list[str]:
         """The writers of `dataset` whom it learned from, known by content and not by name."""
-        known = {mark for marks in self.trained_on.values() for mark in marks}
-        seen = set(self.extractor.seen_writers(dataset) if self.extractor else ())
-        return [
-            writer
-            for writer, marks in writer_marks(dataset).items()
-            if writer in seen or not known.isdisjoint(marks)
-        ]
+        seen = set(seen_writers(dataset, itertools.chain(*self.trained_on.values())))
+        seen.update(self.extractor.seen_writers(dataset) if self.extractor else ())
+        return [writer for writer in dataset.writer_ids if writer in seen]
 
     def enroll(self, references: Signatures | References, region: Region = None) -> References:
         """Prepare one writer's references for many calls of `score` or `verify`.
@@ -334,14 +331,6 @@ class Verifier:
     ) -> Verifier:
         """What `save` wrote. Give its `extractor` if that has moved, or is a class of your own."""
         return cls.__new__(cls)._assemble(read_parts(folder, extractor))
-
-
-def writer_marks(dataset: Dataset) -> dict[str, list[str]]:
-    """The starts of the digests of each writer's genuine signatures."""
-    return {
-        writer: [digest[:MARK] for digest in dataset.digests[rows].tolist()]
-        for writer, rows in dataset.rows_by_writer().items()
-    }
 
 
 def _space(name: str, width: int) -> str:

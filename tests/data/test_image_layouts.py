@@ -126,3 +126,25 @@ def test_a_folder_of_unread_formats_says_so(tmp_path):
     (tmp_path / "ann/IMG_1.JXL").touch()
     with pytest.raises(InputError, match=r"IMG_1\.JXL: this format is not read"):
         load_dataset(tmp_path)
+
+
+def test_sigcomp_2011s_official_folders(tmp_path):
+    names = [f"Offline~Genuine/{w:03}_{n}.png" for w in range(1, 11) for n in (1, 2, 10)]
+    names += [f"Offline~Forgeries/0100003_{n}.png" for n in (1, 2)]
+    fill(tmp_path, [f"Chinese/TrainingSet/{name}" for name in names])
+    dataset = load_dataset(tmp_path)
+    assert dataset.writer_ids == [str(writer) for writer in range(1, 11)]
+    assert set(dataset.writers[dataset.kinds == 1]) == {"3"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["TrainingSet/genuine/a.png", "TrainingSet/genuine/b.png"],
+        [f"scans/genuine/{name}_{n}.png" for name in "abcd" for n in (1, 2)],
+    ],
+)
+def test_many_people_are_not_taken_for_one_writer(tmp_path, names):
+    fill(tmp_path, names)
+    with pytest.raises(InputError, match="several people"):
+        load_dataset(tmp_path)

@@ -132,3 +132,9 @@ def test_a_long_list_of_pairs_beside_the_images_is_passed_over(tmp_path, monkeyp
     Image.new("L", (4, 4)).save(tmp_path / "ann/a.png")
     (tmp_path / "pairs.csv").write_text("ann/a.png,ann/a.png,0\n" * 9)
     assert load_dataset(tmp_path).writer_ids == ["ann"]
+
+
+@pytest.mark.parametrize("column", ["is_genuine", "Genuine", "target", "label_id", "is_fake"])
+def test_a_second_label_is_no_feature(tmp_path, column):
+    with pytest.raises(InputError, match=column.lower()):
+        load(tmp_path, f"writer,kind,{column},a\n1,genuine,1,0.5\n1,forged,0,0.7\n")

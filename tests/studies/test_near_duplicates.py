@@ -17,7 +17,7 @@ def test_a_recropped_and_retoned_copy_goes_and_the_answer_is_cached(monkeypatch)
     dataset = dataclasses.replace(dataset, images=tuple(images))
     expected = np.delete(dataset.samples, [4, 5]).tolist()
     assert without_near_duplicates(dataset).samples.tolist() == expected
-    monkeypatch.setattr(near_duplicates, "read_image", lambda _: pytest.fail("read again"))
+    monkeypatch.setattr(near_duplicates, "thumbnail_of", lambda _: pytest.fail("read again"))
     assert without_near_duplicates(dataset).samples.tolist() == expected
 
 

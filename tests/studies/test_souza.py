@@ -14,6 +14,8 @@ from sigjax.data.save import save_dataset
 from sigjax.data.synthetic_features import synthetic_features, synthetic_features_like
 from sigjax.data.synthetic_signatures import synthetic_signatures
 from sigjax.errors import InputError
+from sigjax.evaluation.metrics import error_rates
+from sigjax.evaluation.splits import shared_writers
 from sigjax.features.extractor import Extractor
 from sigjax.reports.published import caveat, published_figures
 from sigjax.studies import transfer as transfer_module
@@ -243,3 +245,25 @@ def test_hardness(tmp_path):
 def test_hardness_without_forgeries_has_two_scenarios(tmp_path):
     tables = hardness(HardnessConfig(dataset=saved(small(skilled=0), tmp_path / "set")))
     assert tables.results["model"].tolist() == ["all", "without_skilled"]
+
+
+def test_a_targets_rows_do_not_depend_on_the_other_targets(tmp_path):
+    sets = small(), small(1), small().select(range(5, 13))
+    source, other, overlapping = (saved(each, tmp_path / f"{n}.npz") for n, each in enumerate(sets))
+    alone, together = (
+        transfer(TransferConfig(source=source, targets=targets, replications=1)).results
+        for targets in ((other,), (other, overlapping))
+    )
+    pd.testing.assert_frame_equal(alone, together[: len(alone)])
+
+
+def test_a_few_equal_measurements_do_not_make_two_people_one():
+    sizes = np.random.default_rng(0).integers(5, size=(len(small()), 2)).astype(np.float32)
+    first, second = (dataclasses.replace(small(seed), features=sizes) for seed in (0, 1))
+    assert not shared_writers(first, second)
+
+
+def test_writers_without_forgeries_are_in_none_of_the_rates():
+    kinds, claims = np.array([0, 0, 1, 1, 0, 0]), np.array([0, 0, 0, 0, 1, 1])
+    rates = error_rates([5, 6, 1, 2, -9, -9], kinds, claims)
+    assert (rates["eer_global"], rates["frr"], rates["test_writers"]) == (0, 0, 1)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -14,6 +15,7 @@ from sigjax.errors import InputError
 from sigjax.evaluation.protocols import Protocol
 from sigjax.evaluation.trials import draw_trials
 from sigjax.studies.configs.verification import VerificationStudyConfig
+from sigjax.studies.inputs import open_features
 from sigjax.studies.run import Run
 from sigjax.studies.verification import _Study
 from sigjax.studies.verification import verification as verification_study
@@ -121,3 +123,13 @@ def test_calibrate_writes_constants_that_load(tmp_path):
     for name in ("images", "vectors", "vectors_forged"):
         calibration = Calibration.from_json(defaults[name]["calibration"])
         assert calibration.threshold(3, 1) > calibration.threshold(3, 10)
+
+
+def test_signets_own_writers_stay_known_when_they_are_listed_for_testing():
+    drawn = synthetic_features(4, 3, 0, dimensions=2048)
+    parts = np.where(drawn.writers == "1", "development", "validation")
+    published = dataclasses.replace(
+        drawn, family="gpds", synthetic=False, feature_space="", parts=parts
+    )
+    listed = with_sides(published, VerificationStudyConfig(test_writers=("1", "2")))
+    assert open_features(listed).seen == ("1",)

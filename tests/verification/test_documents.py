@@ -79,7 +79,7 @@ def test_captures_are_accepted(verifier, drawn, enrolled):
     signature = drawn[0][3]
     pages = [synthetic_document("cheque", each) for each in (None, signature)]
     red = ImageOps.colorize(Image.fromarray(signature), "red", "black", None, 60, 230)
-    files = [saved(kind, *pages, save_all=True) for kind in ("PDF", "TIFF")]
+    files = [saved(kind, *map(Image.Image.copy, pages), save_all=True) for kind in ("PDF", "TIFF")]
     decisions = verifier.verify(enrolled, [*files, io.BytesIO(saved("JPEG", red, quality=95))])
     assert [(each.outcome, each.page) for each in decisions] == [("accept", n) for n in (2, 2, 1)]
     assert verifier.verify(enrolled, files[0]) == decisions[:1]
@@ -146,7 +146,7 @@ def test_training_reads_documents_and_names_the_unsigned():
     dataset = dataclasses.replace(clean, images=tuple(map(np.asarray, forms)))
     with pytest.warns(UserWarning, match="4/genuine-3: no signature"):
         trained = Verifier.train(dataset)
-    assert [len(marks) for marks in trained.trained_on.values()] == [3, 3, 3, 2]
+    assert trained.seen_writers(dataset) == dataset.writer_ids
 
 
 def test_the_explanation_shows_the_place_and_the_removed_print(verifier, drawn, enrolled):

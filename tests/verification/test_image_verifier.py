@@ -1,3 +1,4 @@
+import dataclasses
 import io
 
 import numpy as np
@@ -116,3 +117,18 @@ def test_an_extractor_of_ones_own_plugs_in(drawn, tmp_path):
     changed.version = "2"
     with pytest.raises(InputError, match="train it again"):
         Verifier.load(tmp_path, changed)
+
+
+def test_training_writers_are_known_in_another_copy_of_their_scans(drawn):
+    trained = Verifier.train(drawn, forgeries=False)
+    more = synthetic_signatures(writers=6, genuine=5, skilled=0)
+    darker = tuple(np.pad(np.asarray(as_jpeg(image)) // 5 * 4, 9, "edge") for image in more.images)
+    copy = dataclasses.replace(more, images=darker, digests=np.char.add("x", more.digests))
+    assert trained.seen_writers(copy) == drawn.writer_ids
+
+
+def test_a_line_of_two_hundred_thousand_pixels_is_refused():
+    image, y = np.full((200_000, 60), 255, np.uint8), np.arange(100, 199_900)
+    image[y, (30 + 20 * np.sin(y / 50)).astype(int)] = 0
+    with pytest.raises(InputError, match="too long"):
+        Verifier().scorer.describe([image])

@@ -62,7 +62,7 @@ def _brazilian(folders: list[str], stem: str) -> Place | None:
 
 
 def _sigcomp(folders: list[str], stem: str) -> Place | None:
-    patterns = (r"(\d{4})?(\d{3})_\d\d", r"\d\d_(\d{4})?(\d{3})")
+    patterns = (r"(\d{4})?(\d{3})_\d\d?", r"\d\d?_(\d{4})?(\d{3})")
     if not (match := re.fullmatch(patterns[0], stem) or re.fullmatch(patterns[1], stem)):
         return None
     script = re.search("chinese|dutch", "/".join(folders).lower())

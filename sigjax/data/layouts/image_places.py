@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from pathlib import Path
 
 from sigjax.data.dataset import Kind
@@ -12,6 +13,8 @@ from sigjax.errors import InputError
 
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "dev"}
 _SOUNDS_FORGED = re.compile(r"(?<![a-z])(forg|forged|forgery|forgeries|fakes?|skilled)(?![a-z])")
+_SOUNDS_LIKE_A_SET = re.compile(r"(train|training|test|testing|validation|data)[-_ ]?(set|data).*")
+_MANY_NAMES = 4  # series of numbered files; fewer may be one writer's sittings
 
 
 def _split_kind(folder: str) -> tuple[str, Kind | None]:
@@ -70,6 +73,8 @@ def place_images(root: Path, files: list[str]) -> tuple[Layout, list[Place]]:
     placed = [place for place in places if place is not None]
     if layout is not _FOLDERS:
         _check_folders_agree(root, files, placed)
+    else:
+        _check_folders_are_writers(root, files, placed)
     return layout, placed
 
 
@@ -115,6 +120,23 @@ def _is_coincidence(
         return False  # the folders are not writers
     folders_forge = any(filed and filed.kind != Kind.GENUINE for filed in by_folders)
     return folders_forge or not len(links) == len(names) == len(folders)
+
+
+def _check_folders_are_writers(root: Path, files: list[str], places: list[Place]) -> None:
+    """Refuse a folder of many people's signatures that was taken for one writer's."""
+    several = len({place.writer for place in places}) > 1
+    series: dict[str, Counter[str]] = {}
+    for file, (writer, kind, _) in zip(files, places, strict=True):
+        numbered = re.fullmatch(r"(.+)[-_ ]\d{1,3}\.\w+", file.rpartition("/")[2])
+        if numbered and kind == Kind.GENUINE:
+            series.setdefault(writer, Counter())[numbered[1]] += 1
+    for writer in dict.fromkeys(place.writer for place in places):
+        names = sum(count > 1 for count in series.get(writer, Counter()).values())
+        if _SOUNDS_LIKE_A_SET.fullmatch(writer.lower()) or (names >= _MANY_NAMES and not several):
+            raise InputError(
+                f"{root}: {writer!r} seems to hold several people's signatures; expected "
+                f"{_FOLDERS.example}, or a CSV of path, writer, kind"
+            )
 
 
 def _check_folders_agree(root: Path, files: list[str], places: list[Place]) -> None:

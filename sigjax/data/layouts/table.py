@@ -35,6 +35,8 @@ def load_table(path: Path) -> Dataset:
         if "kind" not in at:
             raise InputError(f"{path}: no kind column (genuine, skilled or simple)")
         lines, cells, features, names = _read_rows(path, table, at, others)
+    for name in filter(table_header.sounds_like_a_label, names):
+        raise InputError(f"{path}: the column {name} would be a feature, and give the answer away")
 
     places = [f"{path}, line {line}" for line in lines]
     writers = [

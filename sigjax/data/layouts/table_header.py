@@ -22,6 +22,15 @@ _NAMES = {
 _ROLE_OF = {name: role for role, names in _NAMES.items() for name in names.split()}
 # Numbers in these columns count rows, and are no features. pandas leaves the first two behind.
 _NOT_FEATURES = re.compile(r"|unnamed:.*|index|row|id|no\.?|#|sample_id|name|notes?|comments?")
+_LABEL = re.compile(
+    r"(is|was|ground)?[-_ ]?"
+    r"(genuine|real|authentic|original|forg|forged|forgery|fake|skilled|target|truth|label|class|kind)"
+    r"([-_ ]?(id|flag|code|label|encoded))?"
+)
+
+
+def sounds_like_a_label(name: str) -> bool:
+    return bool(_LABEL.fullmatch(name))
 
 
 def has_role(header: list[str], role: str) -> bool:
@@ -68,6 +77,7 @@ def in_counted_order(header: list[str], columns: list[int]) -> list[int]:
 def feature_header(names: Sequence[str], width: int) -> list[str]:
     """`names` if those columns would be read back as they were written, and else f0, f1, ..."""
     header = list(map(column_name, names))
-    if in_counted_order(header, other_columns(header)) == list(range(width)):
+    is_read_back = in_counted_order(header, other_columns(header)) == list(range(width))
+    if is_read_back and not any(map(sounds_like_a_label, header)):
         return list(names)
     return [f"f{index}" for index in range(width)]

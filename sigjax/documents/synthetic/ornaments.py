@@ -108,15 +108,14 @@ def security_pattern(sheet: Sheet) -> None:
             paths = np.stack([curves.real, curves.imag], axis=-1) + sheet.origin + size / 2
             sheet.rules(list(paths), width, colour)
     elif kind < 0.55:
-        turn, lobes = np.linspace(0, 2 * np.pi, 200), random.integers(3, 14)
+        around, lobes = np.linspace(0, 2 * np.pi, 200), random.integers(3, 14)
         shifts = np.linspace(0, 2 * np.pi, random.integers(4, 16), endpoint=False)[:, None]
         radii = random.uniform(8, 35) * (
-            1 + random.uniform(0.1, 0.5) * np.sin(lobes * turn + shifts)
+            1 + random.uniform(0.1, 0.5) * np.sin(lobes * around + shifts)
         )
-        paths = radii[..., None] * np.c_[np.cos(turn), np.sin(turn)] + size * random.random(2)
+        paths = radii[..., None] * np.c_[np.cos(around), np.sin(around)] + size * random.random(2)
         sheet.rules(list(paths + sheet.origin), width, colour)
     elif kind < 0.9:
-        tile: np.ndarray
         if kind < 0.67:
             tile = np.pad(sheet.stock.type("caption", sheet.stock.font(random), random), 6)
             height = random.uniform(0.8, 4)

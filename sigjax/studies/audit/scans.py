@@ -15,8 +15,9 @@ from sigjax.data.images import open_image, read_image
 from sigjax.errors import InputError
 from sigjax.features.frame import framed
 from sigjax.features.ink import find_ink
+from sigjax.features.seen import thumbnail
 from sigjax.studies.audit.findings import NOTE, PROBLEM, Finding, counted, labels_of, some_of
-from sigjax.studies.near_duplicates import look_alikes, thumbnail
+from sigjax.studies.near_duplicates import look_alikes
 from sigjax.studies.run import Run
 from sigjax.studies.tables import Tables
 

@@ -9,7 +9,13 @@ from sigjax.errors import InputError
 from sigjax.evaluation.writer_lists import listed_writers
 from sigjax.studies.configs.dichotomy import VerificationConfig
 from sigjax.studies.configs.verification import TrialsConfig
-from sigjax.studies.inputs import Features, listed, load_input, open_dataset
+from sigjax.studies.inputs import (
+    Features,
+    listed,
+    load_input,
+    open_dataset,
+    writers_behind_features,
+)
 from sigjax.studies.run import Run
 from sigjax.studies.testbed import Testbed
 
@@ -40,7 +46,8 @@ def with_sides(dataset: Dataset, config: TrialsConfig) -> Dataset:
     if not config.train_writers:
         train = ~test & ~reserved
     parts = np.where(test, "exploitation", dataset.parts)
-    return dataclasses.replace(dataset, parts=parts).take(test | train)
+    seen = tuple(writers_behind_features(dataset))  # the old parts are what says so
+    return dataclasses.replace(dataset, parts=parts, learned_from=seen).take(test | train)
 
 
 def testbed_for(features: Features, config: TrialsConfig, references: int | None) -> Testbed:
