@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         gallery = Gallery(arguments.gallery, verifier)
         decisions = gallery.verify(arguments.name, images, arguments.far, arguments.region)
-        references = gallery.references(arguments.name) if pictures else []
+        references = gallery.signatures(arguments.name) if pictures else []
     records = []
     for image, decision in zip(images, decisions, strict=True):
         place = decision.copy_of

@@ -78,7 +78,7 @@ class Explainer:
             caption = f"Reference {place + 1}" + ", which was copied" * (place == decision.copy_of)
             panel(self._panels[number], left + column * (width + _GAP), top + row * step, caption)
 
-        (specimens,) = self._verifier.specimens([questioned], region)
+        (specimens,) = self._verifier.specimens([questioned], region, keep_images=True)
         places = [each.place for each in specimens]
         if decision.page and (decision.page, decision.box) not in places:
             raise InputError("this decision is about another document, or another region of it")

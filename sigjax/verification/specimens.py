@@ -1,5 +1,6 @@
 """From the documents that a user hands in to the signatures that a scorer compares."""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from sigjax.documents.signatures import Signature, signatures_in
 from sigjax.verification.calibration import Calibration
 from sigjax.verification.scorer import Claim, Scorer, Template
 
+_DOCUMENTS_AT_ONCE = 16
 _SAME_NAME = -3.0  # the log-likelihood ratio, against a stranger, down to which two are linked
 _CLEAR_LEAD = 0.8  # a rival with more of the leading group's support leaves it open who is meant
 
@@ -37,16 +39,32 @@ def as_given(scorer: Scorer, sources: Sequence[Any]) -> list[list[Specimen]]:
 
 
 def in_documents(
-    scorer: Scorer, documents: Sequence[Any], region: Sequence[float] | None = None
+    scorer: Scorer, documents: Sequence[Any], region: Sequence[float] | None, keep_images: bool
 ) -> list[list[Specimen]]:
-    """The signatures of each document, of which there may be none."""
-    found = in_threads(lambda document: signatures_in(document, region), documents)
-    scans = [signature.scan for signature in itertools.chain(*found)]
-    templates = iter(scorer.describe(scans) if scans else ())
-    return [
-        [Specimen(place, signature.scan, next(templates), signature) for signature in signatures]
-        for place, signatures in enumerate(found)
-    ]
+    """The signatures of each document, of which there may be none.
+
+    An image can be a whole photo, so without `keep_images` only a few are held at a time.
+    """
+
+    def kept(signature: Signature) -> Signature:
+        nothing = np.empty((0, 0), np.uint8)
+        return (
+            signature
+            if keep_images
+            else dataclasses.replace(signature, image=nothing, scan=nothing)
+        )
+
+    specimens: list[list[Specimen]] = []
+    for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
+        some = documents[start : start + _DOCUMENTS_AT_ONCE]
+        found = in_threads(lambda document: signatures_in(document, region), some)
+        scans = [signature.scan for signature in itertools.chain(*found)]
+        templates = iter(scorer.describe(scans) if scans else ())
+        specimens += (
+            [Specimen(place, each.scan, next(templates), each) for each in map(kept, signatures)]
+            for place, signatures in enumerate(found, start)
+        )
+    return specimens
 
 
 def of_one_writer(

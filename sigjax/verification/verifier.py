@@ -159,10 +159,12 @@ class Verifier:
             return references
         return self.enroll_specimens(self.reference_specimens(references, region))
 
-    def specimens(self, documents: Sequence[Any], region: Region = None) -> list[list[Specimen]]:
+    def specimens(
+        self, documents: Sequence[Any], region: Region = None, keep_images: bool = False
+    ) -> list[list[Specimen]]:
         """The described signatures of each item of `listed`'s result."""
         if self.takes_images:
-            return in_documents(self.scorer, documents, region)
+            return in_documents(self.scorer, documents, region, keep_images)
         if region is not None:
             raise InputError(f"a region needs images, and this verifier takes {self.takes}")
         return as_given(self.scorer, documents)
@@ -173,7 +175,7 @@ class Verifier:
         if not len(documents):
             raise InputError("at least one reference is needed")
         check_limit("one writer", len(documents), MOST_REFERENCES, "references")
-        found = self.specimens(documents, region)
+        found = self.specimens(documents, region, keep_images=True)
         check_limit("one writer", sum(map(len, found)), MOST_REFERENCES, "references")
         own = of_one_writer(self.scorer, self.calibration, found)
         for place in (place for place, kept in enumerate(own) if not kept):

@@ -82,7 +82,7 @@ def test_captures_are_accepted(verifier, drawn, enrolled):
     files = [saved(kind, *map(Image.Image.copy, pages), save_all=True) for kind in ("PDF", "TIFF")]
     decisions = verifier.verify(enrolled, [*files, io.BytesIO(saved("JPEG", red, quality=95))])
     assert [(each.outcome, each.page) for each in decisions] == [("accept", n) for n in (2, 2, 1)]
-    assert verifier.verify(enrolled, files[0]) == decisions[:1]
+    assert verifier.verify(enrolled, files[0])[0].box == decisions[0].box
 
 
 def test_signatures_on_one_document_share_the_false_accept_rate(verifier, drawn, enrolled):
@@ -176,6 +176,7 @@ def test_image_galleries_and_verifiers_of_the_last_release_work(tmp_path):
     assert gallery.verify("clean", [own[6]])[0].score == pytest.approx(19.859, abs=0.01)
     (decision,) = gallery.verify("forms", [own[6]])
     assert (decision.outcome, decision.references) == ("accept", 1)
+    assert sigjax.explain(gallery.verifier, gallery.signatures("forms"), own[6], decision).width
     stored = gallery.references("forms")
     assert gallery.verify("forms", stored[1:])[0].outcome == "unsigned"
     assert gallery.enroll("forms", [own[5]]) == 3

@@ -123,6 +123,13 @@ class Gallery:
             store.require(self.verifier.takes)
             return in_threads(self._decode, store.signatures(_checked(name), known=True))
 
+    def signatures(self, name: str) -> list[Signature]:
+        """The signatures in a person's stored images, as `explain` takes them."""
+        with self.store.reading() as store:
+            store.require("images")
+            specimens = self._stored_specimens(store, _checked(name))
+        return [each.found or Signature.of_image(each.source) for each in specimens]
+
     def enrolled(self, name: str) -> References:
         """A person's references as `Verifier.verify` takes them."""
         name = _checked(name)
@@ -216,7 +223,9 @@ class Gallery:
                 for data, image in zip(stored, sources, strict=True)
             ]
             found = of_one_writer(
-                verifier.scorer, verifier.calibration, verifier.specimens(documents)
+                verifier.scorer,
+                verifier.calibration,
+                verifier.specimens(documents, keep_images=True),
             )
             if any(found):
                 return list(itertools.chain(*found))
