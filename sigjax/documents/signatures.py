@@ -8,13 +8,13 @@ import numpy as np
 from sigjax.data.images import ImageSource, read_image, read_pages
 from sigjax.data.pixels import Page
 from sigjax.documents.boxes import Box, areas, checked_region, enlarged, region_on, shared_areas
-from sigjax.documents.detection import find_candidates
-from sigjax.documents.extent import Ink, ink_in_box, lone_ink
+from sigjax.documents.detection import COMPLETE, MIN_CONFIDENCE, find_candidates
+from sigjax.documents.extent import Ink, completed, ink_in_box, ink_in_field, lone_ink
 from sigjax.errors import InputError
 
 VERSION = "documents/1"  # changes with the weights, so that a gallery describes its references anew
-MIN_CONFIDENCE = 0.5
 
+_MOSTLY_PEN = 0.35  # the share taken for print up to which a lone mark is a signature after all
 _AROUND_REGION = 0.4  # of its size: a signature often strays out of its field
 
 
@@ -96,22 +96,36 @@ def signatures_in(
     )
 
 
-def _on_page(page: Page, min_confidence: float) -> Iterator[tuple[Ink, float]]:
+def _on_page(page: Page, min_confidence: float) -> list[tuple[Ink, float]]:
     candidates, darkness = find_candidates(page.grey)
-    best = candidates[0].confidence if candidates else 0.0
+    best = max([MIN_CONFIDENCE, *(candidate.confidence for candidate in candidates)])
     sure = [candidate.box for candidate in candidates if candidate.confidence >= MIN_CONFIDENCE]
-    # Whoever hands in one mark of a pen on bare paper means it as a signature, however plain.
+    # Whoever hands in a crop or a field with one piece of writing means it as a signature.
     if lone := lone_ink(page, darkness, np.reshape(sure, (-1, 4))):
-        if (confidence := max(best, MIN_CONFIDENCE)) >= min_confidence:
-            yield lone, confidence
-        return
-    taken = np.empty((0, 4))
-    for box, confidence in candidates:
-        if confidence >= min_confidence and (ink := ink_in_box(page, box)):
-            smaller = np.minimum(areas(taken), areas(ink.box))
-            if (shared_areas(ink.box, taken) < 0.6 * smaller).all():  # else it led to the same ink
-                taken = np.vstack([taken, ink.box])
-                yield ink, confidence
+        return [(lone, best)] * (best >= min_confidence)
+    found: list[tuple[Ink, float]] = []
+
+    def add(ink: Ink | None, confidence: float) -> None:
+        taken = np.reshape([earlier.box for earlier, _ in found], (-1, 4))
+        if (
+            ink
+            and (
+                shared_areas(ink.box, taken) < 0.6 * np.minimum(areas(taken), areas(ink.box))
+            ).all()
+        ):
+            found.append((ink, confidence))  # else it led to the same ink as a surer one
+
+    if len(sure) == 1 and best < COMPLETE:
+        candidates[0] = candidates[0]._replace(box=completed(page, sure[0]))
+    for box, confidence in candidates[: len(sure)]:
+        add(ink_in_box(page, box), confidence)
+    if not found:
+        field = ink_in_field(page) or lone_ink(page, darkness, np.empty((0, 4)), _MOSTLY_PEN)
+        add(field, MIN_CONFIDENCE)
+    for box, confidence in candidates[len(sure) :]:
+        if confidence >= min_confidence:
+            add(ink_in_box(page, box), confidence)
+    return [(ink, confidence) for ink, confidence in found if confidence >= min_confidence]
 
 
 def _in_region(

@@ -17,7 +17,6 @@ from sigjax.data.images import content_digest
 from sigjax.data.layouts.boxed_pages import BoxedPage, read_boxed_pages
 from sigjax.data.load import load_dataset
 from sigjax.documents.boxes import overlaps
-from sigjax.documents.detection import LEAST_CONFIDENCE
 from sigjax.documents.networks import FOLDER
 from sigjax.documents.signatures import MIN_CONFIDENCE, Signature, find_signatures
 from sigjax.documents.synthetic.papers import synthetic_document
@@ -141,7 +140,7 @@ class _Study:
 
     def pages(self, pages: Sequence[BoxedPage]) -> Tables:
         """Finding, and then claims from whole pages to whole pages, against the other signers."""
-        found = in_threads(lambda page: find_signatures(page.path, LEAST_CONFIDENCE), pages)
+        found = in_threads(lambda page: find_signatures(page.path, 0), pages)
         sure = [[each for each in own if each.confidence >= MIN_CONFIDENCE] for own in found]
         claimed = [bool(own) for page, own in zip(pages, sure, strict=True) if not page.writers]
         detection = {

@@ -14,7 +14,7 @@ from sigjax.verification.calibration import Calibration
 from sigjax.verification.scorer import Claim, Scorer, Template
 
 _DOCUMENTS_AT_ONCE = 16
-_SAME_NAME = -3.0  # the log-likelihood ratio, against a stranger, down to which two are linked
+_SAME_NAME = -2.0  # the log-likelihood ratio, against a stranger, down to which two are linked
 _CLEAR_LEAD = 0.8  # a rival with more of the leading group's support leaves it open who is meant
 
 
