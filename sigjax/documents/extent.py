@@ -18,6 +18,7 @@ _COARSER = 0.85
 _EDGE = 0.22  # share of full ink's darkness at which a mark ends
 _LEAST_INSIDE = 0.3  # of a mark's ink, that must be in the detector's box
 _LEAST_OVERLAP = 0.15  # of the ink's box with the detector's; with less, it saw print
+_WIDEST_PEN = 0.06  # of a signature's longer side
 _MOST_MARKS = 60  # of one signature
 _TALLEST_FIELD = 900  # pixels; an upright image that is taller is a whole page
 _LEAST_IN_FIELD = 0.2  # of the page's longer side
@@ -54,7 +55,9 @@ def ink_in_box(page: Page, box: np.ndarray) -> Ink | None:
         wider = np.where(is_cut, enlarged(box, 5 * _MARGIN, page.grey.shape), layers.window)
         found = _own_marks(separate_layers(page, wider, box), box) or found
     extent, image = found
-    if overlaps(extent, box) < _LEAST_OVERLAP or _is_one_arc(image) or _strokes(image) is None:
+    if overlaps(extent, box) < _LEAST_OVERLAP or (strokes := _strokes(image)) is None:
+        return None
+    if _is_one_arc(image) or _is_solid(strokes):
         return None
     return Ink(extent, image, image)
 
@@ -133,7 +136,8 @@ def completed(page: Page, box: np.ndarray) -> np.ndarray:
     left, top, columns, rows = cv2.boundingRect(own.view(np.uint8))
     whole = np.array([left, top, left + columns, top + rows]) / scale
     # With other writing on the page, what lies near may be a date or an amount.
-    return whole if own.sum() > 0.8 * strokes.sum() and overlaps(whole, box) > 0.15 else box
+    is_all = own.sum() > 0.8 * strokes.sum() and overlaps(whole, box) > 0.15
+    return hull(np.array([whole, box])) if is_all else box
 
 
 def _is_whole_page(page: Page) -> bool:
@@ -193,6 +197,14 @@ def _marks(darkness: np.ndarray, reach: int) -> _Marks:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
     boxes = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]])
     return _Marks(labels, boxes, stats[1:, 4])
+
+
+def _is_solid(strokes: np.ndarray) -> bool:
+    """Whether much of `find_ink`'s result is wider than any pen, as a bold letter or a hole is."""
+    side = max(3, round(_WIDEST_PEN * max(strokes.shape)))
+    inked = (strokes > 0.5).view(np.uint8)
+    solid = cv2.morphologyEx(inked, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return bool(solid.sum() > 0.5 * inked.sum())
 
 
 def _is_one_arc(image: np.ndarray) -> bool:
